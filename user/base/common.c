@@ -1,0 +1,49 @@
+#include "base/common.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+
+static void *checked(void *memory)
+{
+	if (memory)
+		return memory;
+	fputs("dtlive: out of memory\n  pass a lower --max-memory, or raise this process's limit\n",
+	      stderr);
+	exit(1);
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+	return checked(calloc(MAX(count, 1), MAX(size, 1)));
+}
+
+void *xreallocarray(void *memory, size_t count, size_t size)
+{
+	return checked(reallocarray(memory, MAX(count, 1), MAX(size, 1)));
+}
+
+char *xstrdup(const char *text)
+{
+	return checked(strdup(text));
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		text = NULL;
+	va_end(arguments);
+	return checked(text);
+}
+
+u64 monotonic_nanoseconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (u64)now.tv_sec * NANOSECONDS_PER_SECOND + now.tv_nsec;
+}
