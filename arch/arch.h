@@ -1,0 +1,83 @@
+/* All that the rest of dtlive knows about an architecture. Every build has every back end. */
+#pragma once
+
+#include "arch/insn.h"
+#include "base/buffer.h"
+
+/* Decoding state for one thread. */
+struct decoder;
+
+enum verdict {
+	VERDICT_NO,
+	VERDICT_YES,
+	VERDICT_UNKNOWN,
+};
+
+struct calling_convention {
+	u8 arguments[8]; /* the registers for integers and pointers, in order */
+	u8 argument_count;
+	u8 results[2];
+	u8 result_address;	     /* holds where to put a large result; may be arguments[0] */
+	u64 scratch;		     /* the registers that a call destroys */
+	bool returns_result_address; /* in results[0] */
+	bool large_by_reference; /* a struct over 16 bytes is a pointer, not a copy on the stack */
+	bool splits_floats; /* each half of a small struct goes to registers of its own class */
+};
+
+/* What a kernel symbol means to the code that calls it or jumps to it. */
+struct thunk {
+	enum {
+		THUNK_NONE,
+		THUNK_INDIRECT,
+		THUNK_RETURN,
+		THUNK_PRESERVING
+	} kind;
+	u8 reg; /* THUNK_INDIRECT: holds the target */
+};
+
+struct arch {
+	const char *name; /* as uname prints it */
+	u16 elf_machine;
+	u8 stack_pointer;
+	u8 frame_pointer;
+	u8 link_register;	  /* REGISTER_NONE if calls push the return address */
+	u8 return_address_column; /* in call frame information */
+	u8 entry_frame_size; /* CFA minus the stack pointer, at a function's first instruction */
+	bool watchpoints_retire; /* a watchpoint reports the instruction after the access */
+	bool tls_below_pointer; /* the executable's thread-local block ends at the thread pointer */
+	u8 tls_header_size;	/* otherwise, the bytes between the two, before alignment */
+	s32 canary_offset; /* of the stack canary from a segment register; 0 if it is not there */
+	struct calling_convention calls;
+
+	struct decoder *(*decoder_create)(void);
+	void (*decoder_destroy)(struct decoder *decoder);
+
+	/*
+	 * Never fails, and always advances by 1 to `size` bytes. insn->ops points at `ops`. Without
+	 * `kernel`, no operation names REGISTER_PER_CPU or REGISTER_TASK.
+	 */
+	void (*decode)(struct decoder *decoder, const u8 *code, size_t size, u64 address,
+		       bool kernel, struct insn *insn, struct op ops[INSN_MAX_OPS]);
+
+	/* Appends the instruction as objdump users know it. */
+	void (*format)(struct decoder *decoder, const u8 *code, size_t size, u64 address,
+		       struct buffer *text);
+
+	/* Whether a CONTROL_BRANCH that has just run was taken. */
+	enum verdict (*branch_taken)(const struct insn *insn, const u64 *registers, u64 flags);
+
+	/* Whether these flags had interrupts masked. */
+	bool (*interrupts_masked)(u64 flags);
+
+	/* Removes a tag from a data address, and a signature from a return address. */
+	u64 (*strip_address)(u64 address);
+
+	/* Retpolines, return thunks, and hooks such as __fentry__ that keep every register. */
+	struct thunk (*classify_thunk)(const char *symbol);
+
+	const char *(*register_name)(u8 reg);
+};
+
+/* NULL for a machine that has no back end. */
+const struct arch *arch_for_machine(u16 elf_machine);
+const struct arch *arch_host(void);

@@ -1,0 +1,122 @@
+/*
+ * The one stream that everything downstream reads, from the kernel or from a recording: records in
+ * order of time, little-endian, each a multiple of eight bytes. Recordings hold these very bytes,
+ * so a change here is a new format version.
+ */
+#pragma once
+
+#include "base/common.h"
+
+#define RECORD_REGISTERS 35 /* numbered as in arch/insn.h */
+#define BUILD_ID_MAX 20
+
+enum record_kind {
+	RECORD_SAMPLE = 1,
+	RECORD_MAP,
+	RECORD_PROCESS,
+	RECORD_FORK,
+	RECORD_EXIT,
+	RECORD_LOST,
+	RECORD_TICK,	/* a bare header: no later record is older. Comes when nothing else does. */
+	RECORD_MODULES, /* a bare header: the kernel's symbols have changed */
+};
+
+struct record {
+	u32 size; /* of the whole record */
+	u16 kind; /* enum record_kind */
+	u16 flags;
+	u64 time; /* CLOCK_MONOTONIC, in nanoseconds */
+};
+
+enum sample_flag {
+	SAMPLE_KERNEL = 1 << 0,
+	SAMPLE_HAS_ADDRESS = 1 << 1, /* the event gave a data address */
+	SAMPLE_32_BIT = 1 << 2,
+	SAMPLE_INEXACT = 1 << 3, /* a precise event that could not give its exact PC */
+};
+
+struct sample {
+	struct record header; /* flags: enum sample_flag */
+	u32 pid, tid;	      /* in dtlive's PID namespace; 0 for a task outside it */
+	u32 cpu;
+	u32 stack_size;
+	u64 ip;
+	u64 address;
+	u64 period;
+	u64 cpu_flags;
+	u64 registers[RECORD_REGISTERS]; /* 0 for a pseudo-register that could not be read */
+	u8 stack[];			 /* from the stack pointer up */
+};
+
+enum map_flag {
+	MAP_RECORD_EXECUTABLE = 1 << 0,
+	MAP_RECORD_SHARED = 1 << 1,
+};
+
+/* A mapping that is executable or shared. It replaces whatever it overlaps. */
+struct map_record {
+	struct record header; /* flags: enum map_flag */
+	u32 pid;
+	u32 build_id_size; /* 0 if the file has none, or it could not be read */
+	u64 start, end, file_offset;
+	u64 device, inode;
+	u8 build_id[BUILD_ID_MAX + 4];
+	char path[]; /* as the process sees it; "[vdso]"; empty if anonymous */
+};
+
+enum process_flag {
+	PROCESS_EXEC = 1 << 0, /* the process starts again with an empty address space */
+};
+
+/* Names a process: when it is first seen, at exec, and when it is renamed. */
+struct process_record {
+	struct record header; /* flags: enum process_flag */
+	u32 pid, unused;
+	char comm[16];
+	char cgroup[]; /* empty if unchanged or not known */
+};
+
+/* RECORD_FORK: a new process, not a thread. RECORD_EXIT: its last thread has gone. */
+struct lifetime_record {
+	struct record header;
+	u32 pid, parent_pid;
+};
+
+enum lost_reason {
+	LOST_RING_FULL,
+	LOST_QUEUE_FULL,
+	LOST_THROTTLED,
+	LOST_REASONS,
+};
+
+struct lost_record {
+	struct record header;
+	u32 reason; /* enum lost_reason */
+	u32 unused;
+	u64 samples;
+};
+
+/* What an event's PC and registers mean. */
+enum skid {
+	SKID_PREVIOUS,	   /* blame the predecessor of the PC; registers are from after it */
+	SKID_NONE,	   /* blame the PC; registers are from before it */
+	SKID_NONE_RETIRED, /* blame the PC; registers are from after it (PEBS) */
+	SKID_NONE_STALE,   /* blame the PC; registers are from much later (IBS) */
+};
+
+/* What holds for a whole stream. Strings are NUL-terminated. */
+struct stream_info {
+	char host[72];
+	char target[256]; /* "pid 70" */
+	char event[64];
+	char unit[16];	       /* of a period: "nanoseconds", "cycles", "events" */
+	u64 frequency, period; /* one of them is 0 */
+	u64 start_time;	       /* CLOCK_MONOTONIC */
+	u64 start_wall_time;   /* the same moment, in nanoseconds since 1970 */
+	u16 elf_machine;
+	u8 skid; /* enum skid */
+	bool approximate;
+	bool maskable; /* the event cannot fire while interrupts are masked */
+	bool faults;   /* a sample is a page fault, perhaps on the instruction's own bytes */
+	u8 unused[2];
+};

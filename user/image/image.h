@@ -1,0 +1,147 @@
+/*
+ * One body of code: an ELF file with its debug file, the running kernel, or one of its modules.
+ *
+ * Addresses are the image's own: link-time ones where it has a file, and run-time ones for a kernel
+ * or module without. Everything is read when first asked for, and what is returned lives as long
+ * as the image. Files are mapped and may be truncated underneath: call these under guard_run().
+ */
+#pragma once
+
+#include "arch/arch.h"
+#include "base/error.h"
+
+struct image;
+struct Dwarf;
+struct btf;
+
+enum type_source {
+	TYPES_AUTO,
+	TYPES_DWARF,
+	TYPES_BTF,
+};
+
+/* Outlives every image that is opened with it. */
+struct image_options {
+	const char *const *debug_dirs; /* searched before the usual places */
+	size_t debug_dir_count;
+	const char *vmlinux;
+	enum type_source types;
+	bool wait_for_downloads; /* instead of answering DEBUG_PENDING */
+};
+
+/* Refuses, by name, what is not a linked 64-bit ELF file for a machine that arch/ has. */
+struct image *image_open(const char *path, const struct image_options *options,
+			 struct error *error);
+void image_destroy(struct image *image);
+DEFINE_CLEANUP(image)
+
+struct image_info {
+	const struct arch *arch;
+	const char *name;     /* a path, "[vdso]", "[kernel]" or "[MODULE]" */
+	const char *build_id; /* in hex; NULL if it has none */
+	bool kernel;	      /* vmlinux or a module, with or without a file */
+	bool fixed_addresses; /* code may hold an address as a plain constant */
+	bool executable;      /* the main program, whose thread-local block has a fixed place */
+	u64 start, end; /* of all that is loaded; for a kernel, of all that its code may refer to */
+	u64 display_base; /* is subtracted from an address that is shown: _stext without a file */
+	u64 tls_size, tls_alignment;
+};
+
+const struct image_info *image_info(const struct image *image);
+
+/* Heap, inflated sections, and the parts of mapped files that count against the budget. */
+size_t image_memory(const struct image *image);
+
+/* `size` bytes of code or initialised data, or NULL. Live text for a running kernel. */
+const u8 *image_read(struct image *image, u64 address, size_t size);
+
+/* Whether no program changes these bytes once it is loaded: text, rodata, relro and the GOT. */
+bool image_is_constant(struct image *image, u64 address);
+
+struct symbol {
+	u64 address;
+	u64 size;
+	const char *name; /* as linked, less any version; NULL if only unwind tables know of it */
+	bool function;
+	bool indirect; /* an ifunc: the address is its resolver's */
+};
+
+/* The function that covers an address. A `.cold` part is a function of its own here. */
+const struct symbol *image_function_at(struct image *image, u64 address);
+
+/* The variable or vtable that covers an address. Thread-local variables are not included. */
+const struct symbol *image_data_at(struct image *image, u64 address);
+
+/* Any defined symbol, aliases and markers such as _stext included; NULL if there is none. */
+const struct symbol *image_symbol(struct image *image, const char *name);
+
+/* Every function by address, without aliases. */
+const struct symbol *image_functions(struct image *image, size_t *count);
+
+/* What a word of data holds once it is relocated. */
+struct pointer {
+	enum {
+		POINTER_ADDRESS,
+		POINTER_TLS_OFFSET, /* from the thread pointer to a thread-local variable */
+		POINTER_TLS_INDEX,  /* the argument of __tls_get_addr, or a TLS descriptor */
+	} kind;
+	bool defined;	    /* in this image, so that `value` is known */
+	u64 value;	    /* an address, or an offset in this image's thread-local block */
+	const char *symbol; /* NULL if the relocation names none */
+};
+
+bool image_pointer_at(struct image *image, u64 address, struct pointer *pointer);
+
+/* If the address is a PLT stub, the pointer that it jumps through. */
+bool image_stub_target(struct image *image, u64 address, struct pointer *pointer);
+
+/*
+ * An edge that no instruction shows: from a call in [start, end) to its C++ landing pad, or from a
+ * kernel instruction to its static key's target or its exception fix-up.
+ */
+struct hidden_edge {
+	u64 start, end, target;
+	bool from_calls;
+};
+
+/* Those that start in this function, by address. */
+const struct hidden_edge *image_hidden_edges(struct image *image, const struct symbol *function,
+					     size_t *count);
+
+/* Whether the kernel resumes after the trap at this address, as it does for WARN(). */
+enum verdict image_trap_resumes(struct image *image, u64 address);
+
+/* How to get from an instruction that has not yet run to its caller's registers. */
+struct frame_rule {
+	u8 cfa_register;
+	s32 cfa_offset;
+	u64 saved; /* registers that are on the stack, at saved_at[] from the CFA */
+	u64 lost;  /* registers whose rule we do not follow */
+	s32 saved_at[GENERAL_REGISTERS];
+	bool return_address_saved; /* at return_address_at; otherwise in the link register */
+	s32 return_address_at;
+};
+
+/* From call frame information. False where there is none, or it is not this simple. */
+bool image_frame_rule(struct image *image, u64 address, struct frame_rule *rule);
+
+enum debug_state {
+	DEBUG_READY,
+	DEBUG_PENDING, /* a download is under way: ask again */
+	DEBUG_MISSING,
+	DEBUG_BAD, /* damaged, or in a format that this libdw cannot read */
+};
+
+/* When ready, one of the two handles is set. Otherwise `problem` names the cause and the fix. */
+struct image_debug {
+	enum debug_state state;
+	struct Dwarf *dwarf;
+	struct btf *btf;
+	u64 dwarf_bias; /* an address in the DWARF, plus this, is an address in the image */
+	struct error problem;
+};
+
+const struct image_debug *image_debug(struct image *image);
+
+/* C++ and Rust names as their source has them. The caller frees it; never NULL. */
+char *demangle(const char *name, bool with_parameters);

@@ -1,0 +1,41 @@
+/* What image/ needs from the machine that was sampled. A live capture or a recording provides it.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+enum blob {
+	BLOB_KALLSYMS, /* the text of /proc/kallsyms */
+	BLOB_MODULES,  /* the text of /proc/modules */
+	BLOB_BTF,      /* raw BTF, of "vmlinux" or a module */
+	BLOB_NOTES,    /* ELF notes with the build ID, of "vmlinux" or a module */
+	BLOB_RELEASE,  /* as uname -r prints it */
+	BLOB_VDSO,     /* the 64-bit vDSO's ELF file */
+	BLOB_SECTIONS, /* of a module: a line "NAME 0xADDRESS" for each section */
+};
+
+/* A file as a process mapped it. */
+struct mapped_file {
+	u32 pid;
+	u64 start, end;
+	u64 device, inode;
+	const char *path;
+};
+
+/* Called on the resolver's thread only. */
+struct source {
+	/*
+	 * A descriptor for the very file that was mapped, even if it has since been deleted or
+	 * lives in another mount namespace; or -1, as always in a replay.
+	 */
+	int (*open_mapped)(struct source *source, const struct mapped_file *file);
+
+	/* Appends the blob. `name` is NULL where the blob has none. */
+	int (*read_blob)(struct source *source, enum blob blob, const char *name,
+			 struct buffer *out, struct error *error);
+
+	/* The kernel's text and constant data, at run-time addresses. */
+	int (*read_kernel)(struct source *source, u64 address, void *bytes, size_t size,
+			   struct error *error);
+};

@@ -1,0 +1,100 @@
+/*
+ * One histogram as plain data: what every view and format reads, whether it came from samples or
+ * from saved JSON. It mirrors the JSON, owns its strings, and never changes once it is made.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "resolve/attribution.h"
+
+/* Strings that do not apply are NULL. Lists are sorted by samples, then by name. */
+
+struct dump_site {
+	u32 pid;
+	const char *comm, *cgroup;
+	struct site site;
+	u64 samples, writes;
+};
+
+struct dump_field {
+	const char *path;
+	u64 offset, size;
+	const char *inner_type, *via;
+	const char **alternatives;
+	size_t alternative_count;
+	u64 samples, reads, writes, weight;
+	struct dump_site *sites;
+	size_t site_count;
+};
+
+struct dump_type {
+	u64 id;
+	const char *name; /* "(other)" for the rows past a bound */
+	u64 size;
+	bool kernel;
+	struct type *layout; /* lives as long as the resolver; NULL when read from JSON */
+	u64 samples;
+	struct dump_field *fields;
+	size_t field_count;
+};
+
+struct dump_reason {
+	const char *class, *reason, *object;
+	u64 samples;
+};
+
+/* Samples of every class on one instruction, for the code view. Not in JSON. */
+struct dump_insn {
+	struct site site;
+	u64 samples;
+};
+
+struct dump_access {
+	const char *type, *path;
+	u32 line_offset, size;
+	u32 pid, tid;
+	u32 *cpus;
+	size_t cpu_count;
+	u64 reads, writes;
+};
+
+struct dump_sharing {
+	u64 line;
+	bool kernel;
+	bool false_sharing; /* otherwise true sharing */
+	u64 samples;
+	struct dump_access *accesses;
+	size_t access_count;
+};
+
+struct dump_event {
+	const char *name, *unit, *skid;
+	u64 frequency, period; /* one of them is 0 */
+	bool approximate;
+};
+
+struct dump {
+	const char *version, *host, *arch, *target;
+	u64 start; /* nanoseconds since 1970 */
+	u64 nanoseconds;
+	bool partial; /* shorter than the interval that was asked for */
+	struct dump_event event;
+	u64 total, lost;
+	u64 classes[CLASS_COUNT];
+	struct dump_reason *reasons;
+	size_t reason_count;
+	struct dump_type *types;
+	size_t type_count;
+	struct dump_insn *insns;
+	size_t insn_count;
+	struct dump_sharing *sharing;
+	size_t sharing_count;
+	struct arena arena; /* holds all of the above */
+};
+
+struct dump *dump_create(void);
+void dump_destroy(struct dump *dump);
+DEFINE_CLEANUP(dump)
+
+/* Puts every list in order. Whoever builds a dump calls this last. */
+void dump_sort(struct dump *dump);

@@ -1,0 +1,28 @@
+/* A function's disassembly with what each instruction touches, from static analysis alone. */
+#pragma once
+
+#include "base/arena.h"
+#include "resolve/attribution.h"
+#include "types/debug_info.h"
+
+struct listing_line {
+	u64 insn;   /* as it is shown, like site->insn */
+	u64 target; /* of a direct jump or branch, likewise; otherwise 0 */
+	const char *text;
+	struct source_line source;
+	bool fused; /* retires as one with the conditional jump on the next line */
+	u32 access_count;
+	struct attribution *accesses;
+};
+
+/* Owns its strings. Its fields live as long as the resolver that made it. */
+struct listing {
+	const char *object;
+	const char *function;
+	struct listing_line *lines; /* by address, `.cold` parts included */
+	size_t line_count;
+	struct arena arena;
+};
+
+void listing_destroy(struct listing *listing);
+DEFINE_CLEANUP(listing)

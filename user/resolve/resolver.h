@@ -1,0 +1,34 @@
+/* Turns a stream of records into attributions. One thread at a time may use a resolver. */
+#pragma once
+
+#include "capture/record.h"
+#include "resolve/listing.h"
+
+struct resolver;
+
+struct resolver_options {
+	struct image_options images;
+	size_t max_memory;
+};
+
+/* The source, and the strings in the options, must outlive the resolver. */
+struct resolver *resolver_create(const struct stream_info *stream, struct source *source,
+				 const struct resolver_options *options, struct error *error);
+void resolver_destroy(struct resolver *resolver);
+DEFINE_CLEANUP(resolver)
+
+/* Takes every record that is not a sample, and ignores those that say nothing about code. */
+void resolver_observe(struct resolver *resolver, const struct record *record);
+
+/* Never fails. Slow for the first sample in an image or a function; then a table look-up. */
+void resolver_attribute(struct resolver *resolver, const struct sample *sample,
+			struct attribution *attribution);
+
+/* Why an object's samples have no types or no text, with the fix; NULL if nothing is wrong. */
+const struct error *resolver_object_problem(struct resolver *resolver, const char *object);
+
+/* The function around a site; NULL if its image is gone. */
+struct listing *resolver_list(struct resolver *resolver, const struct site *site);
+
+/* The object whose debug info is being read, or NULL. Any thread may ask, at any time. */
+const char *resolver_loading(const struct resolver *resolver);

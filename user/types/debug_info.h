@@ -1,0 +1,102 @@
+/* What one image's DWARF or BTF says about its functions and variables. Addresses are the image's.
+ */
+#pragma once
+
+#include "base/vector.h"
+#include "types/type.h"
+
+struct address_range {
+	u64 start, end;
+};
+
+/* One addend of a variable's value. */
+struct location_term {
+	enum {
+		TERM_REGISTER, /* what a register holds */
+		TERM_ENTRY,    /* what it held when the function was entered */
+		TERM_FRAME,    /* the canonical frame address */
+		TERM_IMAGE,    /* the image's load address */
+	} kind;
+	u8 reg;
+	bool load; /* then the word at that value plus `displacement`, instead */
+	s32 displacement;
+	s64 scale;
+};
+
+/* Over these instructions, the sum of the terms and the constant points to a `target`. */
+struct pointer_location {
+	struct address_range range;
+	struct type *target;
+	const char *name; /* of the variable */
+	struct location_term terms[2];
+	u8 term_count;
+	u8 depth;	/* of its scope */
+	bool is_object; /* the variable is the target itself, not a pointer to it */
+	s64 constant;
+	u64 piece_offset,
+		piece_size; /* the part of an object that is here; the size is 0 for all */
+};
+
+struct function_info {
+	u64 entry;
+	struct type *prototype; /* NULL if not known, or if the compiler changed the signature */
+	VECTOR(struct address_range) ranges; /* empty if the symbol table must say */
+	VECTOR(struct pointer_location) locations;
+};
+
+/* What a call's target takes and gives. */
+struct callee_info {
+	struct type *prototype;
+	bool changed_signature; /* the parameters may not be where the prototype puts them */
+	bool never_returns;
+};
+
+enum storage {
+	STORAGE_GLOBAL,
+	STORAGE_THREAD,	 /* addresses are offsets in the image's thread-local block */
+	STORAGE_PER_CPU, /* addresses are what code adds to a CPU's offset */
+};
+
+struct variable {
+	u64 address;
+	struct type *type;
+	const char *name;
+};
+
+struct source_line {
+	const char *file;      /* NULL if not known */
+	const char *directory; /* for a relative file; may be NULL */
+	u32 line;
+};
+
+/* Where the linker put a symbol, as a hint that spares a search of every unit. */
+struct symbol_hint {
+	const char *name; /* NULL if there is no symbol */
+	u64 address;
+	bool defined; /* in this image */
+};
+
+/*
+ * Look-ups start in the unit of the function that was last described. The BTF reader goes by the
+ * names in the hints. What is returned lives as long as the reader.
+ */
+struct debug_info {
+	/* False if nothing describes the function that covers symbol->address. */
+	bool (*describe_function)(struct debug_info *debug, const struct symbol_hint *symbol,
+				  struct function_info *function);
+	bool (*describe_callee)(struct debug_info *debug, const struct symbol_hint *symbol,
+				struct callee_info *callee);
+	/* The variable that covers an address. */
+	bool (*find_variable)(struct debug_info *debug, enum storage storage, u64 address,
+			      const struct symbol_hint *symbol, struct variable *variable);
+	/* A struct, class or union by its qualified name, without the keyword; or NULL. */
+	struct type *(*find_type)(struct debug_info *debug, const char *name);
+	struct source_line (*find_line)(struct debug_info *debug, u64 address);
+	size_t (*memory)(const struct debug_info *debug);
+	void (*destroy)(struct debug_info *debug);
+
+	/* Set when a look-up meets debug info that is damaged or unreadable; names the cause. */
+	const char *damage;
+};
+
+void function_info_free(struct function_info *function);
