@@ -1,0 +1,22 @@
+/* Reads back what --format json wrote, in whatever shape it was kept. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "profile/dump.h"
+
+/* Limits on one dump. A file may hold any number of them: only one is in memory at a time. */
+#define DUMP_TEXT_LIMIT (64u << 20)
+#define DUMP_DEPTH_LIMIT 64
+
+/* The dump is destroyed when this returns. A failure stops the reading. */
+typedef int dump_consumer(void *context, const struct dump *dump, struct error *error);
+
+/*
+ * Reads to the end of the file, which need not be seekable: dumps one after another or in arrays,
+ * spaced in any way. Fails if there is none. Every error, the consumer's too, starts with `name`
+ * and a line. A last dump that was cut short is left out with a notice, if whole ones precede it.
+ */
+int dumps_read(FILE *file, const char *name, dump_consumer *consume, void *context,
+	       struct error *error);
