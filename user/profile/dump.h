@@ -51,6 +51,8 @@ struct dump_insn {
 
 struct dump_access {
 	const char *type, *path;
+	const char *via;
+	const char *function; /* one of those that made the access */
 	u32 line_offset, size;
 	u32 pid, tid;
 	u32 *cpus;
@@ -89,7 +91,8 @@ struct dump {
 	size_t insn_count;
 	struct dump_sharing *sharing;
 	size_t sharing_count;
-	struct arena arena; /* holds all of the above */
+	u64 sharing_evicted; /* contended lines that the table had no room to keep */
+	struct arena arena;  /* holds all of the above */
 };
 
 struct dump *dump_create(void);

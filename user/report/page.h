@@ -1,0 +1,61 @@
+/* Styled lines: what a view produces, and what both the plain printer and the full screen draw. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/vector.h"
+
+enum style {
+	STYLE_PLAIN,
+	STYLE_FAINT,
+	STYLE_STRONG,
+	STYLE_TYPE,
+	STYLE_GOOD,
+	STYLE_WARM,
+	STYLE_HOT,
+	STYLE_COUNT,
+};
+
+struct page_span {
+	enum style style;
+	size_t start, size; /* in the page's text */
+};
+
+struct page_line {
+	size_t first_span, span_count;
+};
+
+/* Set the first two members; the rest start as zeroes. */
+struct page {
+	unsigned int width; /* the columns that a view should fit; 0 if there is no limit */
+	bool unicode;	    /* otherwise the text is pure ASCII */
+
+	struct buffer text;
+	VECTOR(struct page_span) spans;
+	VECTOR(struct page_line) lines; /* those that have been ended */
+	unsigned int column;		/* in the line being written */
+};
+
+/* Leaves an empty page of the same width. */
+void page_free(struct page *page);
+
+/* All of these escape their text, so names from a target can be passed as they are. */
+void page_put(struct page *page, enum style style, const char *text);
+void page_printf(struct page *page, enum style style, const char *format, ...) PRINTF_LIKE(3);
+
+/* Cut, with an ellipsis, or padded to exactly this many columns. */
+void page_cell(struct page *page, enum style style, unsigned int columns, const char *text);
+
+/* Ends the line too. Breaks at spaces, and continues at the column where it began. */
+void page_wrap(struct page *page, enum style style, const char *text);
+
+/* Pads with spaces up to a column, unless the line is past it. */
+void page_tab(struct page *page, unsigned int column);
+
+/* Drops trailing spaces. */
+void page_end_line(struct page *page);
+
+/* The columns that page_put() would take. */
+unsigned int page_measure(const struct page *page, const char *text);
+
+/* Appends the page as text, with ANSI colours or without. */
+void page_print(const struct page *page, bool colour, struct buffer *out);
