@@ -37,7 +37,7 @@
 
 /* The vector must not grow inside the loop. */
 #define vector_for_each(item, vector)                                                              \
-	for (typeof((vector)->items) item = (vector)->items;                                       \
+	for (typeof(*(vector)->items) *item = (vector)->items;                                     \
 	     item && item < (vector)->items + (vector)->count; item++)
 
 static inline void *vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
