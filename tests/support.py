@@ -1,0 +1,89 @@
+"""What the end-to-end tests share: running dtlive, and reading its dumps."""
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PROGRAMS = ROOT / "tests" / "programs"
+BUILD = ROOT / os.environ.get("BUILD", "build")
+DTLIVE = Path(os.environ.get("DTLIVE", BUILD / "dtlive")).resolve()
+CLASSES = ("typed", "frame", "untyped", "no_access", "unplaced")
+TIMEOUT = 60
+
+
+def run(*arguments, status=0, **settings):
+    """Runs dtlive to its end and checks its exit status, unless that is None.
+
+    The settings go to subprocess.run. Output is captured, as strict UTF-8 unless text=False.
+    """
+    defaults = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": TIMEOUT,
+                "text": True}
+    if "input" not in settings:
+        defaults["stdin"] = subprocess.DEVNULL
+    result = subprocess.run([DTLIVE, *map(str, arguments)], **defaults | settings)
+    assert status in (None, result.returncode), f"status {result.returncode}: {result.stderr}"
+    return result
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def check_dump(dump):
+    """Asserts what holds for every dump, and returns it."""
+    counts = dump["samples"]
+    assert counts["total"] == sum(counts[name] for name in CLASSES)
+    assert counts["typed"] == sum(row["samples"] for row in dump["types"])
+    for name in ("untyped", "unplaced", "lost"):
+        assert counts[name] == sum(r["samples"] for r in dump["reasons"] if r["class"] == name)
+    for row in dump["types"]:
+        assert row["samples"] == sum(field["samples"] for field in row["fields"])
+        assert all(f["reads"] + f["writes"] == f["samples"] for f in row["fields"])
+    return dump
+
+
+def _with_format(name, arguments):
+    arguments = list(arguments)
+    at = arguments.index("--") if "--" in arguments else len(arguments)
+    return [*arguments[:at], "--format", name, *arguments[at:]]
+
+
+def dumps(*arguments, **settings):
+    """Runs dtlive with --format json, and returns its dumps, checked."""
+    output = run(*_with_format("json", arguments), **settings).stdout
+    return [check_dump(dump) for dump in json_lines(output)]
+
+
+def dump(*arguments, **settings):
+    """The same, where there must be exactly one."""
+    (only,) = dumps(*arguments, **settings)
+    return only
+
+
+def samples(*arguments, **settings):
+    """Runs dtlive with --format samples, and returns them."""
+    return json_lines(run(*_with_format("samples", arguments), **settings).stdout)
+
+
+def fields(dump):
+    """Every row of a dump, hottest first, each with its type's name under "type"."""
+    rows = [field | {"type": row["name"]} for row in dump["types"] for field in row["fields"]]
+    return sorted(rows, key=lambda field: -field["samples"])
+
+
+def share(dump, type_name, path=None):
+    """The percentage of all samples that are in a type, or in one of its members."""
+    count = sum(field["samples"] for field in fields(dump)
+                if field["type"] == type_name and path in (None, field["path"]))
+    return 100 * count / max(dump["samples"]["total"], 1)
+
+
+def wait_until(condition, timeout=30):
+    """Polls until the condition gives something true, and returns that."""
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return result

@@ -1,0 +1,25 @@
+/* Counts attributions, within a bound, and turns the counts into dumps. */
+#pragma once
+
+#include "capture/record.h"
+#include "profile/dump.h"
+
+struct histogram;
+
+/* Past `max_bytes`, new sites lose their detail, and then new rows are summed into "(other)". */
+struct histogram *histogram_create(size_t max_bytes);
+void histogram_destroy(struct histogram *histogram);
+DEFINE_CLEANUP(histogram)
+
+/* One hash look-up, once warm. The attribution's field, site and object must outlive the counts. */
+void histogram_add(struct histogram *histogram, const struct attribution *attribution, u64 weight);
+void histogram_add_lost(struct histogram *histogram, enum lost_reason reason, u64 samples);
+
+/* Adds all the counts of `other`: how an interval joins the total. */
+void histogram_merge(struct histogram *histogram, const struct histogram *other);
+
+/* Forgets every count, and frees the memory. */
+void histogram_clear(struct histogram *histogram);
+
+/* Sets the counts, reasons, types and instructions. The caller adds the rest, and sorts. */
+void histogram_fill(const struct histogram *histogram, struct dump *dump);

@@ -1,0 +1,9 @@
+/* --format json: one dump on one line. */
+#pragma once
+
+#include "base/buffer.h"
+#include "profile/dump.h"
+
+#define JSON_SCHEMA 1
+
+void json_write_dump(struct buffer *out, const struct dump *dump);

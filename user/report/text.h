@@ -1,0 +1,51 @@
+/* What every view for a terminal is made of: widths, padded names, bars and numbers. */
+#pragma once
+
+#include "base/buffer.h"
+
+struct text_style {
+	size_t width; /* in columns */
+	bool utf8;
+};
+
+/* From the terminal behind `fd`, COLUMNS and the locale. Files and pipes get a wide page. */
+struct text_style text_style_detect(int fd);
+
+/* The columns that text takes once it has been escaped. */
+size_t text_width(const char *text);
+
+/* Appends an untrusted name: controls and invalid bytes escaped, and all but ASCII if need be. */
+void text_name(struct buffer *out, const char *name, const struct text_style *style);
+
+/*
+ * Appends an untrusted name in at most `width` columns, and returns how many it took. Template
+ * arguments go first, the innermost before the outer, then namespaces, then the end of the name.
+ */
+size_t text_fit(struct buffer *out, const char *name, size_t width, const struct text_style *style);
+
+/* The same, padded on the right to exactly `width` columns. */
+void text_cell(struct buffer *out, const char *name, size_t width, const struct text_style *style);
+
+/* Appends a name, unescaped, with the template arguments nested deeper than `depth` as `dots`. */
+void text_elide_templates(struct buffer *out, const char *name, size_t depth, const char *dots);
+
+void text_repeat(struct buffer *out, const char *text, size_t count);
+
+/* Drops trailing spaces, and appends a newline. */
+void text_end_line(struct buffer *out);
+
+/* Exactly `width` columns, filled in the ratio of `part` to `whole`; never blank unless part is 0.
+ */
+void text_bar(struct buffer *out, u64 part, u64 whole, size_t width,
+	      const struct text_style *style);
+
+/* Returned by value, for use as printf("%s", text_count(n).text). */
+struct short_text {
+	char text[40];
+};
+
+struct short_text text_count(u64 count);	       /* "4,981" */
+struct short_text text_share(u64 part, u64 whole);     /* "61.2%" */
+struct short_text text_percent(u64 part, u64 whole);   /* "61%"; "<1%" and ">99%" near the ends */
+struct short_text text_duration(u64 nanoseconds);      /* "250 ms", "5.0 s", "2 h 05 min" */
+struct short_text text_date(u64 nanoseconds_of_epoch); /* "2026-01-02T03:04:05.678Z" */
