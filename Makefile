@@ -1,13 +1,33 @@
+# `make help` lists the targets. Parts with one topic of their own are in mk/.
+
 BUILD ?= build
 CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
 
-LIBRARIES := libbpf libdw libelf capstone jansson ncursesw
+LIBRARIES := libbpf libdw libelf capstone jansson ncursesw zlib
+LIBRARY_CFLAGS := $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
 ALL_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror -pthread -I. -Iuser -I$(BUILD) \
-	$(patsubst -I%,-isystem %,$(filter -I%,$(shell pkg-config --cflags $(LIBRARIES)))) $(CFLAGS)
-LDLIBS := $(shell pkg-config --libs $(LIBRARIES)) -liberty -lm -pthread
+	$(patsubst -I%,-isystem %,$(filter -I%,$(LIBRARY_CFLAGS))) $(CPPFLAGS) $(CFLAGS)
+LDLIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -liberty -lm -pthread
 
 SOURCES := $(filter-out user/cli/main.c,$(wildcard arch/*.c arch/*/*.c user/*/*.c))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/*_test.c))
+
+# Debian keeps bpftool where only root's PATH looks.
+export PATH := $(PATH):/usr/sbin
+
+# Sampling needs privileges; building does not.
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
+
+# A build never installs anything. It stops before it starts, and names what is missing.
+ifneq ($(filter $(BUILD)/dtlive install,$(or $(MAKECMDGOALS),$(BUILD)/dtlive)),)
+ifeq ($(shell { $(PKG_CONFIG) --exists $(LIBRARIES) && command -v clang && \
+	PATH="$(PATH)" command -v bpftool && $(CC) -E -include libiberty/demangle.h -x c /dev/null; \
+	} >/dev/null 2>&1 && echo found),)
+$(error $(shell tools/dependencies check build)the build needs $(CC), clang, bpftool, libiberty \
+	and $(LIBRARIES))
+endif
+endif
 
 $(BUILD)/dtlive: $(BUILD)/user/cli/main.o $(BUILD)/libdtlive.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
@@ -25,10 +45,18 @@ $(UNIT_TESTS): %: %.o $(BUILD)/libdtlive.a
 
 unit-tests: $(UNIT_TESTS)
 
-clean:
+setup: ## install the Debian packages that the build needs
+	@tools/dependencies install build
+
+clean: ## remove what was built
 	rm -rf $(BUILD)
 
-.PHONY: unit-tests clean
+help:
+	@printf '%-20s%s\n' make 'build $(BUILD)/dtlive'
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-15s%s\n", $$1, $$2 }' Makefile mk/*.mk
 
--include $(wildcard mk/*.mk)
+.PHONY: unit-tests setup clean help
+.DELETE_ON_ERROR:
+
+include $(wildcard mk/*.mk)
 -include $(shell find $(BUILD)/arch $(BUILD)/user $(BUILD)/tests -name '*.d' 2>/dev/null)

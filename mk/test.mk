@@ -1,0 +1,31 @@
+# The tests, as built and under sanitizers. PYTEST_FLAGS="-k NAME" narrows any of them.
+
+PYTHON ?= /usr/bin/python3
+MARKERS ?= not guest and not browser
+
+# A sanitizer's report must not look like one of dtlive's own exit statuses.
+TEST_ENVIRONMENT = BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 ASAN_OPTIONS=exitcode=99 \
+	UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 TSAN_OPTIONS=exitcode=99:halt_on_error=1
+
+check: $(BUILD)/dtlive unit-tests demo-programs ## run the tests, and install nothing
+	$(AS_ROOT) env $(TEST_ENVIRONMENT) $(PYTHON) -m pytest -q -m '$(MARKERS)' $(PYTEST_FLAGS)
+
+test-setup:
+	@tools/dependencies install build test
+
+# Each is a second make, as this one looked for the libraries before they were installed.
+test: test-setup ## install what is missing, build, and run the tests
+	@$(MAKE) -s check
+
+test-asan: test-setup ## the tests under AddressSanitizer and UndefinedBehaviorSanitizer
+	@$(MAKE) -s check BUILD=$(BUILD)/asan MARKERS='$(MARKERS) and not matrix' \
+		CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
+
+test-tsan: test-setup ## the threaded parts under ThreadSanitizer
+	@$(MAKE) -s check BUILD=$(BUILD)/tsan MARKERS=threads CFLAGS='-O1 -g -fsanitize=thread'
+
+test-browser: test-setup ## open the HTML report in Chromium
+	@tools/dependencies install browser
+	@$(MAKE) -s check MARKERS=browser
+
+.PHONY: check test-setup test test-asan test-tsan test-browser
