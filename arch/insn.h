@@ -46,7 +46,11 @@ struct operand {
 	bool opaque : 1;      /* an untracked register adds to it, as in a gather */
 };
 
-/* The operations of an instruction take effect one after the other. */
+/*
+ * The operations of an instruction take effect one after the other. None writes a register that a
+ * later access has in its operand, so every address is in terms of the registers as they were
+ * before the instruction. Accesses through one base come in ascending order of address.
+ */
 enum op_kind {
 	/* reg = operand: a move, constant, addition, subtraction, left shift or extension. */
 	OP_SET,
@@ -64,7 +68,10 @@ enum op_kind {
 	OP_STORE,
 	/* `size` bytes at operand are read and written; reg, if any, gets what they held. */
 	OP_UPDATE,
-	/* Sets the flags from operand.base against operand.constant; bounds jump tables. */
+	/*
+	 * Sets the flags from the low `size` bytes (1 to 8) of operand.base against operand.constant,
+	 * which is zero-extended; bounds jump tables.
+	 */
 	OP_COMPARE,
 };
 
