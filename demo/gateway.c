@@ -1,5 +1,5 @@
 /*
- * A gateway that meters packets for a few hundred thousand sessions, and has a layout problem.
+ * A gateway that meters packets for fifty thousand sessions, and has a layout problem.
  *
  * `struct session` grew feature by feature, each with its own settings and counters. Every packet
  * touches one member from each of five features, and so waits for five cache lines where one would
@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#define SESSIONS 400000
+#define SESSIONS 50000
 #define BATCH 100000
 #define BURST_BYTES (1 << 20)
 
@@ -39,7 +39,6 @@ struct session {
 
 	uint64_t credit;
 	char plan[56];
-	uint8_t ticket[64];
 
 	uint64_t bytes;
 	char account[96];
@@ -61,13 +60,12 @@ struct session {
 	char user[64];
 	char host_name[104];
 	char plan[56];
-	uint8_t ticket[64];
 	char account[96];
 	char zone[44];
 };
 #endif
 
-_Static_assert(sizeof(struct session) == 512, "both layouts take eight cache lines");
+_Static_assert(sizeof(struct session) == 448, "both layouts take seven cache lines");
 
 /* Returns the link to send the packet on, or 0 to drop it. */
 __attribute__((noinline)) static uint32_t forward(struct session *session, uint32_t length,

@@ -6,7 +6,7 @@
 
 struct histogram;
 
-/* Past `max_bytes`, new sites lose their detail, and then new rows are summed into "(other)". */
+/* Near `max_bytes`, new counts lose their process, then their site, and at last join "(other)". */
 struct histogram *histogram_create(size_t max_bytes);
 void histogram_destroy(struct histogram *histogram);
 DEFINE_CLEANUP(histogram)

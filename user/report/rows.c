@@ -161,15 +161,10 @@ void rows_destroy(struct rows *rows)
 
 void field_label(struct buffer *out, const struct dump_field *field)
 {
-	const char *via = field->via;
-
-	if (!via || (field->path && *field->path)) {
-		buffer_puts(out, field->path ?: "");
-		return;
-	}
-	if (starts_with(via, "struct ") || starts_with(via, "class ") || starts_with(via, "union "))
-		via = strchr(via, ' ') + 1;
-	buffer_printf(out, "via %s", via);
+	if (field->path && *field->path)
+		buffer_puts(out, field->path);
+	else if (field->via)
+		buffer_printf(out, "via %s", text_without_keyword(field->via));
 }
 
 void site_label(struct buffer *out, const struct site *site)

@@ -113,6 +113,14 @@ void text_elide_templates(struct buffer *out, const char *name, size_t depth, co
 	}
 }
 
+const char *text_without_keyword(const char *name)
+{
+	bool has_keyword = starts_with(name, "struct ") || starts_with(name, "class ") ||
+			   starts_with(name, "union ");
+
+	return has_keyword ? strchr(name, ' ') + 1 : name;
+}
+
 /* Removes the first "name::", if `remaining` more would still follow it. */
 static bool drop_namespace(struct buffer *name, size_t remaining)
 {
@@ -148,9 +156,7 @@ static void shorten(struct buffer *name, size_t width, const char *dots)
 	}
 	/* A bound, as each step moves the whole name. A method keeps its class. */
 	for (int steps = 16; steps && text_width(name->bytes) > width; steps--) {
-		bool is_type = starts_with(name->bytes, "struct ") ||
-			       starts_with(name->bytes, "class ") ||
-			       starts_with(name->bytes, "union ");
+		bool is_type = text_without_keyword(name->bytes) != name->bytes;
 
 		if (!drop_namespace(name, is_type ? 0 : 1))
 			break;
