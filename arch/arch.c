@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "arch/arm64/arm64.h"
 #include "arch/x86_64/x86_64.h"
 
 const struct arch *arch_for_machine(u16 elf_machine)
@@ -9,6 +10,8 @@ const struct arch *arch_for_machine(u16 elf_machine)
 	switch (elf_machine) {
 	case EM_X86_64:
 		return &arch_x86_64;
+	case EM_AARCH64:
+		return &arch_arm64;
 	default:
 		return NULL;
 	}
