@@ -4,7 +4,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-LIBRARIES := libbpf libdw libelf capstone jansson ncursesw zlib
+LIBRARIES := libbpf libdw libelf capstone jansson ncursesw zlib libdeflate libzstd liblzma
 LIBRARY_CFLAGS := $(shell $(PKG_CONFIG) --cflags $(LIBRARIES) 2>/dev/null)
 ALL_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror -pthread -I. -Iuser -I$(BUILD) \
 	$(patsubst -I%,-isystem %,$(filter -I%,$(LIBRARY_CFLAGS))) $(CPPFLAGS) $(CFLAGS)

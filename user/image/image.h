@@ -1,9 +1,13 @@
 /*
  * One body of code: an ELF file with its debug file, the running kernel, or one of its modules.
  *
- * Addresses are the image's own: link-time ones where it has a file, and run-time ones for a kernel
- * or module without. Everything is read when first asked for, and what is returned lives as long
- * as the image. Files are mapped and may be truncated underneath: call these under guard_run().
+ * Addresses are the image's own. They are link-time ones, except in a kernel or module whose text
+ * is read live: that text holds run-time addresses, so the image is at those too, and `dwarf_bias`
+ * and `display_base` lead back to the link-time ones. Per-CPU data that is linked at zero, as on
+ * x86-64 before 6.15, is below `start`, has symbols, and never moves: add no bias to it.
+ *
+ * Everything is read when first asked for, and what is returned lives as long as the image. Files
+ * are mapped and may be truncated underneath: call these under guard_run().
  */
 #pragma once
 
@@ -66,7 +70,10 @@ struct symbol {
 	bool indirect; /* an ifunc: the address is its resolver's */
 };
 
-/* The function that covers an address. A `.cold` part is a function of its own here. */
+/*
+ * The function that covers an address. A `.cold` part is a function of its own here, and so is each
+ * PLT stub, with no name. In a module, these three look-ups fall back on the rest of the kernel.
+ */
 const struct symbol *image_function_at(struct image *image, u64 address);
 
 /* The variable or vtable that covers an address. Thread-local variables are not included. */
@@ -85,7 +92,7 @@ struct pointer {
 		POINTER_TLS_OFFSET, /* from the thread pointer to a thread-local variable */
 		POINTER_TLS_INDEX,  /* the argument of __tls_get_addr, or a TLS descriptor */
 	} kind;
-	bool defined;	    /* in this image, so that `value` is known */
+	bool defined;	    /* in this image, so that `value` is known; never an ifunc */
 	u64 value;	    /* an address, or an offset in this image's thread-local block */
 	const char *symbol; /* NULL if the relocation names none */
 };
@@ -122,7 +129,7 @@ struct frame_rule {
 	s32 return_address_at;
 };
 
-/* From call frame information. False where there is none, or it is not this simple. */
+/* From call frame information or ORC. False where there is none, or it is not this simple. */
 bool image_frame_rule(struct image *image, u64 address, struct frame_rule *rule);
 
 enum debug_state {

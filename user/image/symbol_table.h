@@ -1,0 +1,36 @@
+/* Symbols by address and by name, from however many lists: add them all, then finish. */
+#pragma once
+
+#include "base/vector.h"
+#include "image/image.h"
+
+struct symbol_entry {
+	struct symbol symbol; /* a size of 0 is worked out, up to `limit` */
+	u64 limit;	      /* 0 for a marker, which covers nothing */
+	bool global;
+	bool label; /* has no type, so it may be a place inside a function */
+};
+
+/* All zeroes is an empty table. Names are not copied. */
+struct symbol_table {
+	VECTOR(struct symbol_entry) entries;
+	VECTOR(struct symbol) functions, variables;
+	u32 *by_name; /* a hash table of entry numbers from 1, made on first use */
+	size_t by_name_size;
+};
+
+static inline void symbol_table_add(struct symbol_table *table, struct symbol_entry entry)
+{
+	vector_push(&table->entries, entry);
+}
+
+void symbol_table_finish(struct symbol_table *table);
+void symbol_table_free(struct symbol_table *table);
+size_t symbol_table_memory(const struct symbol_table *table);
+
+const struct symbol *symbol_table_function_at(const struct symbol_table *table, u64 address);
+const struct symbol *symbol_table_variable_at(const struct symbol_table *table, u64 address);
+const struct symbol *symbol_table_named(struct symbol_table *table, const char *name);
+
+/* Whether linker scripts give such a name to the edge of a section. */
+bool symbol_is_boundary(const char *name);
