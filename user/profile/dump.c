@@ -110,3 +110,17 @@ void dump_sort(struct dump *dump)
 	SORT(dump->insns, dump->insn_count, compare_insns);
 	SORT(dump->sharing, dump->sharing_count, compare_lines);
 }
+
+double dump_mean_period(const struct dump *dump)
+{
+	double weight = 0;
+
+	for (size_t i = 0; i < dump->type_count; i++)
+		for (size_t j = 0; j < dump->types[i].field_count; j++)
+			weight += (double)dump->types[i].fields[j].weight;
+	if (dump->classes[CLASS_TYPED])
+		return weight / (double)dump->classes[CLASS_TYPED];
+	if (dump->event.frequency && dump_event_is_timed(&dump->event))
+		return NANOSECONDS_PER_SECOND / (double)dump->event.frequency;
+	return (double)dump->event.period;
+}

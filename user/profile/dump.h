@@ -7,6 +7,8 @@
 #include "base/arena.h"
 #include "resolve/attribution.h"
 
+#define DUMP_OTHER "(other)"
+
 /* Strings that do not apply are NULL. Lists are sorted by samples, then by name. */
 
 struct dump_site {
@@ -101,3 +103,12 @@ DEFINE_CLEANUP(dump)
 
 /* Puts every list in order. Whoever builds a dump calls this last. */
 void dump_sort(struct dump *dump);
+
+/* Whether weights are lengths of time, and not counts of events. */
+static inline bool dump_event_is_timed(const struct dump_event *event)
+{
+	return same_text(event->unit, "nanoseconds");
+}
+
+/* The weight of an average sample; 0 if the dump does not tell. */
+double dump_mean_period(const struct dump *dump);

@@ -6,9 +6,12 @@
 #include "base/error.h"
 #include "profile/dump.h"
 
-/* Limits on one dump. A file may hold any number of them: only one is in memory at a time. */
-#define DUMP_TEXT_LIMIT (64u << 20)
-#define DUMP_DEPTH_LIMIT 64
+/*
+ * Limits on one dump, besides jansson's on nesting. A file may hold any number of dumps: only one
+ * is in memory at a time.
+ */
+#define DUMP_TEXT_LIMIT (256u << 20)
+#define DUMP_VALUE_LIMIT (8u << 20)
 
 /* The dump is destroyed when this returns. A failure stops the reading. */
 typedef int dump_consumer(void *context, const struct dump *dump, struct error *error);

@@ -1,0 +1,197 @@
+#include "profile/dump_reader.h"
+
+#include <errno.h>
+
+#include "profile/dump_parser.h"
+
+#define RECORD_SEPARATOR 0x1e /* RFC 7464, as `jq --seq` writes it */
+
+struct reader {
+	FILE *file;
+	const char *name;
+	dump_consumer *consume;
+	void *context;
+	struct error *error;
+
+	size_t line;
+	size_t dump_count;
+	size_t bytes, values; /* of the dump being read */
+	int read_error;
+	bool cut_short;
+};
+
+static int next_byte(struct reader *reader)
+{
+	int byte = getc_unlocked(reader->file);
+
+	if (byte == EOF && ferror(reader->file) && !reader->read_error)
+		reader->read_error = errno;
+	reader->line += byte == '\n';
+	return byte;
+}
+
+/* Files that were joined with cat have byte order marks in the middle too. */
+static int next_token(struct reader *reader)
+{
+	for (;;) {
+		int byte = next_byte(reader);
+
+		if (byte == 0xef && next_byte(reader) == 0xbb && next_byte(reader) == 0xbf)
+			continue;
+		if (byte != ' ' && byte != '\t' && byte != '\r' && byte != '\n' &&
+		    byte != RECORD_SEPARATOR)
+			return byte;
+	}
+}
+
+/* Says where the error that has been set is. */
+static int locate(struct reader *reader, size_t line)
+{
+	struct error plain = *reader->error;
+
+	fail(reader->error, "%s:%zu: %s", reader->name, line, plain.cause);
+	return suggest(reader->error, "%s", plain.fix);
+}
+
+static int unexpected(struct reader *reader, int byte, const char *wanted)
+{
+	struct error *error = reader->error;
+
+	if (byte == EOF) {
+		fail(error, "expected %s, but the file ends", wanted);
+	} else if (byte == 0 || byte >= 0xfe) {
+		fail(error, "expected %s, but found UTF-16 or binary data", wanted);
+		suggest(error, "if it is UTF-16, convert it: iconv -f UTF-16 -t UTF-8");
+	} else if (byte == 0x1f) {
+		fail(error, "expected %s, but found compressed data", wanted);
+		suggest(error, "pipe it through zcat, and pass - as the file");
+	} else {
+		fail(error, "expected %s, but found '%c'", wanted, byte);
+		suggest(error,
+			"dtlive reads what --format json and --record wrote, and nothing else");
+	}
+	return locate(reader, reader->line);
+}
+
+static bool over_limit(const struct reader *reader)
+{
+	return reader->bytes > DUMP_TEXT_LIMIT || reader->values > DUMP_VALUE_LIMIT;
+}
+
+/* One byte at a time, or jansson would swallow the start of the next dump. */
+static size_t feed_parser(void *buffer, size_t size __attribute__((unused)), void *context)
+{
+	struct reader *reader = context;
+	int byte = next_byte(reader);
+
+	reader->bytes++;
+	reader->values += byte == ',' || byte == '[' || byte == '{';
+	if (byte == EOF || over_limit(reader))
+		return 0;
+	*(u8 *)buffer = byte;
+	return 1;
+}
+
+static int explain_syntax(struct reader *reader, const json_error_t *syntax, size_t first_line)
+{
+	struct error *error = reader->error;
+	enum json_error_code code = json_error_code(syntax);
+
+	if (over_limit(reader)) {
+		fail(error, "this dump is over the limit of %u MiB or %u values",
+		     DUMP_TEXT_LIMIT >> 20, DUMP_VALUE_LIMIT);
+		suggest(error, "write smaller dumps with -i: any number of them can be merged");
+		return locate(reader, first_line);
+	}
+	if (feof(reader->file)) {
+		reader->cut_short = true;
+		fail(error, "the file ends in the middle of this dump");
+		return locate(reader, first_line);
+	}
+	if (code == json_error_stack_overflow)
+		fail(error, "nested deeper than the limit of %d levels", JSON_PARSER_MAX_DEPTH);
+	else if (code == json_error_null_character || code == json_error_null_byte_in_key)
+		fail(error, "a name contains \\u0000");
+	else
+		fail(error, "invalid JSON: %s", syntax->text);
+	if (syntax->line > 1)
+		suggest(error, "the dump starts on line %zu; mend it or delete it", first_line);
+	return locate(reader, first_line + MAX(syntax->line, 1) - 1);
+}
+
+static int read_dump(struct reader *reader, int first_byte)
+{
+	size_t line = reader->line;
+	json_error_t syntax;
+
+	if (first_byte != '{')
+		return unexpected(reader, first_byte, "a dump");
+	ungetc(first_byte, reader->file);
+	reader->bytes = reader->values = 0;
+
+	json_auto_t *json = json_load_callback(
+		feed_parser, reader, JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &syntax);
+
+	if (!json)
+		return explain_syntax(reader, &syntax, line);
+
+	CLEANUP(dump_cleanup) struct dump *dump = dump_parse(json, reader->error);
+
+	if (!dump || reader->consume(reader->context, dump, reader->error))
+		return locate(reader, line);
+	reader->dump_count++;
+	return 0;
+}
+
+static int read_array(struct reader *reader)
+{
+	int byte = next_token(reader);
+
+	if (byte == ']')
+		return 0;
+	for (;; byte = next_token(reader)) {
+		if (read_dump(reader, byte))
+			return -1;
+		byte = next_token(reader);
+		if (byte == ']')
+			return 0;
+		if (byte != ',')
+			return unexpected(reader, byte, "',' or ']' after a dump");
+	}
+}
+
+static int read_all(struct reader *reader)
+{
+	for (int byte; (byte = next_token(reader)) != EOF;)
+		if (byte == '[' ? read_array(reader) : read_dump(reader, byte))
+			return -1;
+	if (reader->dump_count)
+		return 0;
+	fail(reader->error, "there is no dump in this file");
+	return locate(reader, 1);
+}
+
+int dumps_read(FILE *file, const char *name, dump_consumer *consume, void *context,
+	       struct error *error)
+{
+	struct reader reader = {
+		.file = file,
+		.name = name,
+		.consume = consume,
+		.context = context,
+		.error = error,
+		.line = 1,
+	};
+	int result = read_all(&reader);
+
+	if (reader.read_error) {
+		fail(error, "cannot read: %s", strerror(reader.read_error));
+		return locate(&reader, reader.line);
+	}
+	/* A file that is still being written, or whose machine died, ends like this. */
+	if (reader.cut_short && reader.dump_count) {
+		notice("it is left out; the dumps before it are counted", "%s", error->cause);
+		return 0;
+	}
+	return result;
+}

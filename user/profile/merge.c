@@ -1,0 +1,408 @@
+#include "profile/merge.h"
+
+#include "base/hash.h"
+#include "base/map.h"
+
+/* For each kind of row. What comes later is counted with less detail. */
+#define ROW_LIMIT 200000
+
+#define MIXED "mixed"
+
+enum row_kind {
+	ROW_TYPE,
+	ROW_FIELD,
+	ROW_SITE,
+	ROW_REASON,
+	ROW_LINE,
+	ROW_ACCESS,
+	ROW_CPU,
+	ROW_KIND_COUNT,
+};
+
+struct merge {
+	struct dump *sum; /* never sorted, so that each row keeps its place in its list */
+	struct map places[ROW_KIND_COUNT]; /* from a hash of a row and its parents, to a size_t */
+	struct map hosts, targets;	   /* sets */
+	u64 weight;
+	bool rates_differ, overflowed;
+};
+
+struct merge *merge_create(void)
+{
+	return xcalloc(1, sizeof(struct merge));
+}
+
+void merge_destroy(struct merge *merge)
+{
+	if (!merge)
+		return;
+	for (size_t i = 0; i < ROW_KIND_COUNT; i++)
+		map_free(&merge->places[i]);
+	map_free(&merge->hosts);
+	map_free(&merge->targets);
+	dump_destroy(merge->sum);
+	free(merge);
+}
+
+static const char *keep(struct merge *merge, const char *text)
+{
+	return arena_strdup(&merge->sum->arena, text);
+}
+
+static bool has_room(struct merge *merge, enum row_kind kind, u64 key)
+{
+	if (merge->places[kind].count < ROW_LIMIT || map_get(&merge->places[kind], key))
+		return true;
+	merge->overflowed = true;
+	return false;
+}
+
+/* A list that is as long as a power of two is full. */
+static void *grow(struct arena *arena, void *items, size_t count, size_t item_size)
+{
+	if (count & (count - 1))
+		return items;
+
+	void *larger = arena_alloc(arena, MAX(count * 2, 1) * item_size);
+
+	return count ? memcpy(larger, items, count * item_size) : larger;
+}
+
+/* The row with this key. If there is none, the last argument is evaluated and appended. */
+#define FIND_ROW(merge, kind, key, items, count, ...)                                              \
+	({                                                                                         \
+		struct arena *arena_ = &(merge)->sum->arena;                                       \
+		size_t *place_ = map_get(&(merge)->places[kind], key);                             \
+		if (!place_) {                                                                     \
+			place_ = arena_copy(arena_, &(count), sizeof(count));                      \
+			map_put(&(merge)->places[kind], key, place_);                              \
+			(items) = grow(arena_, items, count, sizeof(*(items)));                    \
+			(items)[(count)++] = __VA_ARGS__;                                          \
+		}                                                                                  \
+		&(items)[*place_];                                                                 \
+	})
+
+static struct dump_site empty_site(struct merge *merge, const struct dump_site *like)
+{
+	return (struct dump_site){
+		.pid = like->pid,
+		.comm = keep(merge, like->comm),
+		.cgroup = keep(merge, like->cgroup),
+		.site.object = keep(merge, like->site.object),
+		.site.build_id = keep(merge, like->site.build_id),
+		.site.function = keep(merge, like->site.function),
+		.site.source = keep(merge, like->site.source),
+		.site.insn = like->site.insn,
+	};
+}
+
+static void add_site(struct merge *merge, struct dump_field *field, u64 key,
+		     const struct dump_site *site)
+{
+	key = hash_text(hash_text(hash_number(key, site->pid), site->comm), site->cgroup);
+	key = hash_text(hash_text(key, site->site.object), site->site.build_id);
+	key = hash_number(hash_text(key, site->site.function), site->site.insn);
+	if (!has_room(merge, ROW_SITE, key))
+		return;
+
+	struct dump_site *sum = FIND_ROW(merge, ROW_SITE, key, field->sites, field->site_count,
+					 empty_site(merge, site));
+
+	sum->samples += site->samples;
+	sum->writes += site->writes;
+}
+
+static struct dump_field empty_field(struct merge *merge, const struct dump_field *like)
+{
+	struct dump_field field = {
+		.path = keep(merge, like->path),
+		.offset = like->offset,
+		.size = like->size,
+		.inner_type = keep(merge, like->inner_type),
+		.via = keep(merge, like->via),
+		.alternatives =
+			arena_new(&merge->sum->arena, const char *, like->alternative_count),
+		.alternative_count = like->alternative_count,
+	};
+
+	for (size_t i = 0; i < like->alternative_count; i++)
+		field.alternatives[i] = keep(merge, like->alternatives[i]);
+	return field;
+}
+
+static u64 type_key(const struct dump_type *type)
+{
+	return hash_number(hash_text(type->id, type->name), type->kernel);
+}
+
+static u64 field_key(const struct dump_type *type, const struct dump_field *field)
+{
+	u64 key = hash_text(hash_text(type_key(type), field->path), field->via);
+
+	return hash_number(key, field->offset);
+}
+
+static void add_field(struct merge *merge, const struct dump_type *type,
+		      const struct dump_field *field)
+{
+	const struct dump_type other_type = { .name = DUMP_OTHER, .kernel = type->kernel };
+	const struct dump_field other_field = { .path = "" }, *row = field;
+
+	if (!has_room(merge, ROW_FIELD, field_key(type, row))) {
+		type = &other_type;
+		row = &other_field;
+	}
+
+	u64 key = field_key(type, row);
+	struct dump_type *type_sum =
+		FIND_ROW(merge, ROW_TYPE, type_key(type), merge->sum->types, merge->sum->type_count,
+			 (struct dump_type){ .id = type->id,
+					     .name = keep(merge, type->name),
+					     .size = type->size,
+					     .kernel = type->kernel });
+	struct dump_field *sum = FIND_ROW(merge, ROW_FIELD, key, type_sum->fields,
+					  type_sum->field_count, empty_field(merge, row));
+
+	type_sum->samples += field->samples;
+	sum->samples += field->samples;
+	sum->reads += field->reads;
+	sum->writes += field->writes;
+	sum->weight += field->weight;
+	for (size_t i = 0; i < field->site_count; i++)
+		add_site(merge, sum, key, &field->sites[i]);
+}
+
+static void add_reason(struct merge *merge, const struct dump_reason *reason)
+{
+	u64 key = hash_text(hash_text(hash_text(0, reason->class), reason->reason), reason->object);
+
+	if (!has_room(merge, ROW_REASON, key))
+		return;
+
+	struct dump_reason *sum =
+		FIND_ROW(merge, ROW_REASON, key, merge->sum->reasons, merge->sum->reason_count,
+			 (struct dump_reason){ .class = keep(merge, reason->class),
+					       .reason = keep(merge, reason->reason),
+					       .object = keep(merge, reason->object) });
+
+	sum->samples += reason->samples;
+}
+
+static void add_access(struct merge *merge, struct dump_sharing *line, u64 key,
+		       const struct dump_access *access)
+{
+	key = hash_text(hash_text(hash_text(key, access->type), access->path), access->via);
+	key = hash_number(hash_number(key, access->line_offset), access->size);
+	key = hash_number(hash_number(key, access->pid), access->tid);
+	if (!has_room(merge, ROW_ACCESS, key))
+		return;
+
+	struct dump_access *sum =
+		FIND_ROW(merge, ROW_ACCESS, key, line->accesses, line->access_count,
+			 (struct dump_access){ .type = keep(merge, access->type),
+					       .path = keep(merge, access->path),
+					       .via = keep(merge, access->via),
+					       .function = keep(merge, access->function),
+					       .line_offset = access->line_offset,
+					       .size = access->size,
+					       .pid = access->pid,
+					       .tid = access->tid });
+
+	sum->reads += access->reads;
+	sum->writes += access->writes;
+	for (size_t i = 0; i < access->cpu_count; i++) {
+		u64 cpu_key = hash_number(key, access->cpus[i]);
+
+		if (has_room(merge, ROW_CPU, cpu_key))
+			(void)FIND_ROW(merge, ROW_CPU, cpu_key, sum->cpus, sum->cpu_count,
+				       access->cpus[i]);
+	}
+}
+
+/* An address names a line only on one host, and a user address only in one process. */
+static u64 line_key(const char *host, const struct dump_sharing *line)
+{
+	u64 key = hash_number(hash_text(line->line, host), line->false_sharing);
+	u32 pid = UINT32_MAX;
+
+	for (size_t i = 0; i < line->access_count && !line->kernel; i++)
+		pid = MIN(pid, line->accesses[i].pid);
+	return hash_number(key, pid);
+}
+
+static void add_line(struct merge *merge, u64 key, const struct dump_sharing *line)
+{
+	if (!has_room(merge, ROW_LINE, key))
+		return;
+
+	struct dump_sharing *sum =
+		FIND_ROW(merge, ROW_LINE, key, merge->sum->sharing, merge->sum->sharing_count,
+			 (struct dump_sharing){ .line = line->line,
+						.kernel = line->kernel,
+						.false_sharing = line->false_sharing });
+
+	sum->samples += line->samples;
+	for (size_t i = 0; i < line->access_count; i++)
+		add_access(merge, sum, key, &line->accesses[i]);
+}
+
+static void add_rows(struct merge *merge, const struct dump *dump)
+{
+	for (size_t i = 0; i < dump->type_count; i++)
+		for (size_t j = 0; j < dump->types[i].field_count; j++)
+			add_field(merge, &dump->types[i], &dump->types[i].fields[j]);
+	for (size_t i = 0; i < dump->reason_count; i++)
+		add_reason(merge, &dump->reasons[i]);
+}
+
+static void begin(struct merge *merge, const struct dump *first)
+{
+	struct dump *sum = merge->sum = dump_create();
+
+	sum->version = keep(merge, first->version);
+	sum->host = keep(merge, first->host);
+	sum->arch = keep(merge, first->arch);
+	sum->target = keep(merge, first->target);
+	sum->start = first->start;
+	sum->event = first->event;
+	sum->event.name = keep(merge, first->event.name);
+	sum->event.unit = keep(merge, first->event.unit);
+	sum->event.skid = keep(merge, first->event.skid);
+}
+
+static void add_totals(struct dump *sum, const struct dump *dump)
+{
+	sum->start = MIN(sum->start, dump->start);
+	sum->nanoseconds += dump->nanoseconds;
+	sum->partial |= dump->partial;
+	sum->total += dump->total;
+	sum->lost += dump->lost;
+	sum->sharing_evicted += dump->sharing_evicted;
+	for (size_t i = 0; i < CLASS_COUNT; i++)
+		sum->classes[i] += dump->classes[i];
+}
+
+static void add_name(struct merge *merge, struct map *set, const char *name)
+{
+	if (set->count < ROW_LIMIT)
+		map_put(set, hash_text(0, name), merge);
+}
+
+static void add_origin(struct merge *merge, const struct dump *dump)
+{
+	struct dump *sum = merge->sum;
+
+	add_name(merge, &merge->hosts, dump->host);
+	add_name(merge, &merge->targets, dump->target);
+	if (!same_text(sum->version, dump->version))
+		sum->version = MIXED;
+	if (!same_text(sum->arch, dump->arch))
+		sum->arch = MIXED;
+	if (!same_text(sum->event.skid, dump->event.skid))
+		sum->event.skid = MIXED;
+	sum->event.approximate |= dump->event.approximate;
+	if (sum->event.frequency != dump->event.frequency ||
+	    sum->event.period != dump->event.period) {
+		sum->event.frequency = sum->event.period = 0;
+		merge->rates_differ = true;
+	}
+}
+
+/* What is merged must be fit to read again, and JSON readers stop at 2^63. */
+static bool add_within_range(u64 *sum, u64 value)
+{
+	return !__builtin_add_overflow(*sum, value, sum) && *sum <= INT64_MAX;
+}
+
+/* Rows count no more than the totals do, so this covers them too. */
+static bool reserve_counts(struct merge *merge, const struct dump *dump)
+{
+	const struct dump none = {}, *sum = merge->sum ?: &none;
+	u64 samples = sum->total + sum->lost, time = sum->nanoseconds, weight = merge->weight;
+
+	for (size_t i = 0; i < dump->type_count; i++)
+		for (size_t j = 0; j < dump->types[i].field_count; j++)
+			if (!add_within_range(&weight, dump->types[i].fields[j].weight))
+				return false;
+	if (!add_within_range(&samples, dump->total) || !add_within_range(&samples, dump->lost) ||
+	    !add_within_range(&time, dump->nanoseconds))
+		return false;
+	merge->weight = weight;
+	return true;
+}
+
+int merge_add(struct merge *merge, const struct dump *dump, struct error *error)
+{
+	if (merge->sum && events_check_alike(&merge->sum->event, &dump->event, error))
+		return -1;
+	if (!reserve_counts(merge, dump)) {
+		fail(error, "the sum of the dumps is too large to count");
+		return suggest(error, "merge fewer of them");
+	}
+	if (!merge->sum)
+		begin(merge, dump);
+	add_origin(merge, dump);
+	add_totals(merge->sum, dump);
+	add_rows(merge, dump);
+	for (size_t i = 0; i < dump->sharing_count; i++)
+		add_line(merge, line_key(dump->host, &dump->sharing[i]), &dump->sharing[i]);
+	return 0;
+}
+
+static int compare_cpus(const void *a, const void *b)
+{
+	return COMPARE(*(const u32 *)a, *(const u32 *)b);
+}
+
+static void sort_cpus(struct dump_sharing *line)
+{
+	for (size_t i = 0; i < line->access_count; i++)
+		if (line->accesses[i].cpu_count)
+			qsort(line->accesses[i].cpus, line->accesses[i].cpu_count, sizeof(u32),
+			      compare_cpus);
+}
+
+/* A merge of one dump is a copy of it. */
+static struct dump *copy_sorted(const struct dump *dump)
+{
+	CLEANUP(merge_cleanup) struct merge *copy = merge_create();
+
+	begin(copy, dump);
+	add_totals(copy->sum, dump);
+	add_rows(copy, dump);
+	for (size_t i = 0; i < dump->sharing_count; i++) {
+		add_line(copy, hash_number(0, i), &dump->sharing[i]);
+		sort_cpus(&copy->sum->sharing[i]);
+	}
+	dump_sort(copy->sum);
+	return TAKE(copy->sum);
+}
+
+struct dump *merge_result(const struct merge *merge)
+{
+	if (!merge->sum)
+		return NULL;
+
+	struct dump *result = copy_sorted(merge->sum);
+
+	if (merge->hosts.count > 1)
+		result->host = arena_printf(&result->arena, "%zu hosts", merge->hosts.count);
+	if (merge->targets.count > 1)
+		result->target = arena_printf(&result->arena, "%zu targets", merge->targets.count);
+	if (merge->rates_differ)
+		notice("shares count samples, so the faster dumps weigh more; weights are unaffected",
+		       "the dumps were sampled at different rates");
+	if (merge->overflowed)
+		notice("totals are whole, but later rows are in " DUMP_OTHER
+		       " or lack their details",
+		       "the dumps hold more than %d different rows or sites", ROW_LIMIT);
+	return result;
+}
+
+int events_check_alike(const struct dump_event *a, const struct dump_event *b, struct error *error)
+{
+	if (same_text(a->name, b->name) && same_text(a->unit, b->unit))
+		return 0;
+	fail(error, "the events differ: %s (%s) and %s (%s)", a->name, a->unit, b->name, b->unit);
+	return suggest(error, "their samples count different things: use dumps of one event (-e)");
+}
