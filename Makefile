@@ -1,5 +1,7 @@
 # `make help` lists the targets. Parts with one topic of their own are in mk/.
 
+include mk/cross.mk
+
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
@@ -58,5 +60,5 @@ help:
 .PHONY: unit-tests setup clean help
 .DELETE_ON_ERROR:
 
-include $(wildcard mk/*.mk)
+include $(filter-out mk/cross.mk,$(wildcard mk/*.mk))
 -include $(shell find $(BUILD)/arch $(BUILD)/user $(BUILD)/tests -name '*.d' 2>/dev/null)
