@@ -15,7 +15,7 @@ const struct site *code_find(const struct dump *dump, const char *name, struct e
 struct code_options {
 	bool types;
 	bool source;
-	u64 selected; /* the instruction whose jump gets an arrow; 0 for the hottest branch */
+	u64 selected; /* the instruction whose jump gets an arrow; 0 for the hottest loop's */
 };
 
 /* For each line of the page, the instruction that it shows, or 0. */
@@ -24,3 +24,6 @@ typedef VECTOR(u64) code_index;
 /* The first two lines are the title and the column headings. `index` may be NULL. */
 void code_view(struct page *page, const struct dump *dump, const struct listing *listing,
 	       const struct code_options *options, code_index *index);
+
+/* The listing's instruction with the most samples, or else its first; 0 if it is empty. */
+u64 code_hottest(const struct dump *dump, const struct listing *listing);

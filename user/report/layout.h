@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "profile/dump.h"
+#include "report/layout_rows.h"
 #include "report/page.h"
 
 /*
@@ -11,5 +11,11 @@
  */
 const struct dump_type *layout_find(const struct dump *dump, const char *name, struct error *error);
 
-/* A type with no `layout` shows its sampled members only. */
+/* The first two lines are the title and headings. With no `layout`, only sampled members show. */
 void layout_view(struct page *page, const struct dump *dump, const struct dump_type *type);
+
+/* The same, without the title or the advice. */
+void layout_members(struct page *page, const struct layout_rows *layout);
+
+/* False for a scalar. */
+bool layout_has_members(const struct dump_type *type);

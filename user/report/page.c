@@ -1,14 +1,11 @@
 #include "report/page.h"
 
-#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <wchar.h>
-
-#include "base/escape.h"
 
 /* Prose stays readable on a wide terminal, and in a file. */
 #define PROSE_WIDTH 100
+#define UNLIMITED_WIDTH 1000
 
 void page_free(struct page *page)
 {
@@ -18,39 +15,9 @@ void page_free(struct page *page)
 	page->column = 0;
 }
 
-/* Escaping leaves valid UTF-8 with no control characters, which the functions below rely on. */
-static void escape(const struct page *page, struct buffer *out, const char *text)
+struct text_style page_style(const struct page *page)
 {
-	CLEANUP(buffer_free) struct buffer safe = {};
-
-	escape_terminal(page->unicode ? out : &safe, text);
-	for (size_t i = 0; i < safe.size; i++) {
-		if ((u8)safe.bytes[i] < 0x80)
-			buffer_append(out, &safe.bytes[i], 1);
-		else
-			buffer_printf(out, "\\x%02x", (u8)safe.bytes[i]);
-	}
-}
-
-/* How many bytes of escaped text fit in `*columns`, which becomes the columns that they take. */
-static size_t fit(const char *text, unsigned int *columns)
-{
-	unsigned int used = 0;
-	size_t size = 0;
-
-	while (text[size]) {
-		u32 point;
-		size_t length = utf8_decode(text + size, &point);
-		int known = point < 0x80 ? 1 : wcwidth((wchar_t)point);
-		unsigned int width = known < 0 ? 1 : known;
-
-		if (width > *columns - used)
-			break;
-		used += width;
-		size += length;
-	}
-	*columns = used;
-	return size;
+	return (struct text_style){ page->width ?: UNLIMITED_WIDTH, page->unicode };
 }
 
 static size_t first_open_span(const struct page *page)
@@ -60,32 +27,25 @@ static size_t first_open_span(const struct page *page)
 	return vector_last(&page->lines)->first_span + vector_last(&page->lines)->span_count;
 }
 
-static void append(struct page *page, enum style style, const char *text, size_t size,
-		   unsigned int columns)
+/* The text must have been escaped. */
+static void append(struct page *page, enum style style, const char *text)
 {
-	if (!size)
+	if (!*text)
 		return;
 	if (page->spans.count == first_open_span(page) || vector_last(&page->spans)->style != style)
 		vector_push(&page->spans, (struct page_span){ style, page->text.size, 0 });
-	buffer_append(&page->text, text, size);
-	vector_last(&page->spans)->size += size;
-	page->column += columns;
-}
-
-static void put_within(struct page *page, enum style style, const char *text, unsigned int columns)
-{
-	CLEANUP(buffer_free) struct buffer safe = {};
-
-	escape(page, &safe, text);
-
-	size_t size = fit(buffer_text(&safe), &columns);
-
-	append(page, style, safe.bytes, size, columns);
+	buffer_puts(&page->text, text);
+	vector_last(&page->spans)->size += strlen(text);
+	page->column += text_width(text);
 }
 
 void page_put(struct page *page, enum style style, const char *text)
 {
-	put_within(page, style, text, UINT_MAX);
+	CLEANUP(buffer_free) struct buffer safe = {};
+	struct text_style text_style = page_style(page);
+
+	text_name(&safe, text, &text_style);
+	append(page, style, buffer_text(&safe));
 }
 
 void page_printf(struct page *page, enum style style, const char *format, ...)
@@ -103,52 +63,80 @@ void page_printf(struct page *page, enum style style, const char *format, ...)
 unsigned int page_measure(const struct page *page, const char *text)
 {
 	CLEANUP(buffer_free) struct buffer safe = {};
-	unsigned int columns = UINT_MAX;
+	struct text_style text_style = page_style(page);
 
-	escape(page, &safe, text);
-	fit(buffer_text(&safe), &columns);
-	return columns;
+	text_name(&safe, text, &text_style);
+	return text_width(buffer_text(&safe));
 }
 
-void page_cell(struct page *page, enum style style, unsigned int columns, const char *text)
+void page_fit(struct page *page, enum style style, unsigned int columns, const char *name)
+{
+	CLEANUP(buffer_free) struct buffer safe = {};
+	struct text_style text_style = page_style(page);
+
+	text_fit(&safe, name, columns, &text_style);
+	append(page, style, buffer_text(&safe));
+}
+
+void page_cell(struct page *page, enum style style, unsigned int columns, const char *name)
 {
 	unsigned int end = page->column + columns;
 
-	if (page_measure(page, text) <= columns) {
-		page_put(page, style, text);
-	} else if (columns) {
-		put_within(page, style, text, columns - 1);
-		page_put(page, style, page->unicode ? "…" : "~");
-	}
+	page_fit(page, style, columns, name);
 	page_tab(page, end);
+}
+
+unsigned int page_room(const struct page *page)
+{
+	unsigned int width = page_style(page).width;
+
+	return width > page->column ? width - page->column : 0;
+}
+
+enum style heat_style(u64 part, u64 whole)
+{
+	if (part && part * 5 >= whole)
+		return STYLE_HOT;
+	return part && part * 20 >= whole ? STYLE_WARM : STYLE_PLAIN;
+}
+
+void page_bar(struct page *page, unsigned int columns, u64 part, u64 whole)
+{
+	CLEANUP(buffer_free) struct buffer bar = {};
+	struct text_style text_style = page_style(page);
+
+	text_bar(&bar, part, whole, columns, &text_style);
+	append(page, heat_style(part, whole), buffer_text(&bar));
 }
 
 void page_wrap(struct page *page, enum style style, const char *text)
 {
-	CLEANUP(buffer_free) struct buffer safe = {};
+	AUTO_FREE char *words = xstrdup(text);
 	unsigned int indent = page->column;
-	unsigned int width = MAX(MIN(page->width ?: PROSE_WIDTH, PROSE_WIDTH), indent + 10);
+	unsigned int width = MAX(MIN(page_style(page).width, PROSE_WIDTH), indent + 10);
+	char *rest = words;
 
-	escape(page, &safe, text);
-	text = buffer_text(&safe);
-	do {
-		unsigned int columns = width - indent;
-		size_t size = fit(text, &columns);
-		const char *space = text[size] ? memrchr(text, ' ', size + 1) : NULL;
+	for (const char *word; (word = strsep(&rest, " "));) {
+		if (page->column > indent && page->column + page_measure(page, word) >= width)
+			page_end_line(page);
+		page_tab(page, page->column > indent ? page->column + 1 : indent);
+		page_fit(page, style, width - indent, word);
+	}
+	page_end_line(page);
+}
 
-		if (space && space > text)
-			size = space - text;
-		page_tab(page, indent);
-		append(page, style, text, size, columns);
-		page_end_line(page);
-		text += size + strspn(text + size, " ");
-	} while (*text);
+void page_put_lines(struct page *page, enum style style, const char *text)
+{
+	AUTO_FREE char *copy = xstrdup(text);
+
+	for (char *rest = copy; rest && *rest; page_end_line(page))
+		page_put(page, style, strsep(&rest, "\n"));
 }
 
 void page_tab(struct page *page, unsigned int column)
 {
 	while (page->column < column)
-		append(page, STYLE_PLAIN, " ", 1, 1);
+		append(page, STYLE_PLAIN, " ");
 }
 
 void page_end_line(struct page *page)

@@ -1,8 +1,8 @@
 /* Styled lines: what a view produces, and what both the plain printer and the full screen draw. */
 #pragma once
 
-#include "base/buffer.h"
 #include "base/vector.h"
+#include "report/text.h"
 
 enum style {
 	STYLE_PLAIN,
@@ -38,12 +38,21 @@ struct page {
 /* Leaves an empty page of the same width. */
 void page_free(struct page *page);
 
+struct text_style page_style(const struct page *page);
+
 /* All of these escape their text, so names from a target can be passed as they are. */
 void page_put(struct page *page, enum style style, const char *text);
 void page_printf(struct page *page, enum style style, const char *format, ...) PRINTF_LIKE(3);
 
-/* Cut, with an ellipsis, or padded to exactly this many columns. */
-void page_cell(struct page *page, enum style style, unsigned int columns, const char *text);
+/* A name, shortened to at most this many columns; and the same, padded to exactly that many. */
+void page_fit(struct page *page, enum style style, unsigned int columns, const char *name);
+void page_cell(struct page *page, enum style style, unsigned int columns, const char *name);
+
+/* Whole lines, each with its newline. */
+void page_put_lines(struct page *page, enum style style, const char *text);
+
+enum style heat_style(u64 part, u64 whole);
+void page_bar(struct page *page, unsigned int columns, u64 part, u64 whole);
 
 /* Ends the line too. Breaks at spaces, and continues at the column where it began. */
 void page_wrap(struct page *page, enum style style, const char *text);
@@ -53,6 +62,9 @@ void page_tab(struct page *page, unsigned int column);
 
 /* Drops trailing spaces. */
 void page_end_line(struct page *page);
+
+/* The columns that are left in the line being written. */
+unsigned int page_room(const struct page *page);
 
 /* The columns that page_put() would take. */
 unsigned int page_measure(const struct page *page, const char *text);

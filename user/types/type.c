@@ -111,7 +111,7 @@ static u64 natural_alignment(struct type *type, unsigned int depth)
 		if (!members[i].bit_size && !members[i].virtual_base &&
 		    (members[i].offset % needed || type->size % needed))
 			return 1;
-		alignment = MAX(alignment, needed);
+		alignment = MAX(alignment, MAX(needed, members[i].alignment));
 	}
 	return alignment;
 }

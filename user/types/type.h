@@ -26,6 +26,7 @@ struct member {
 	u16 bit_size;	   /* 0 unless it is a bitfield */
 	bool base;	   /* a base class */
 	bool virtual_base; /* then `offset` is how far below the vtable pointer its offset lies */
+	u16 alignment;	   /* 0 unless the source asked for one */
 };
 
 /* A virtual function that a class declares. */

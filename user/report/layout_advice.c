@@ -1,0 +1,262 @@
+#include "report/layout_advice.h"
+
+#include <inttypes.h>
+
+#include "report/layout_order.h"
+
+#define MAX_NAMES 6
+#define MAX_MIXED_LINES 8
+
+typedef VECTOR(const struct layout_row *) row_list;
+
+static const char *plural(u64 count)
+{
+	return count == 1 ? "" : "s";
+}
+
+void layout_position(struct page *page, u64 first_bit, bool bitfield)
+{
+	AUTO_FREE char *text =
+		bitfield ? xasprintf("%" PRIu64 ":%d", first_bit / 8, (int)(first_bit % 8))
+			 : xasprintf("%" PRIu64, first_bit / 8);
+
+	page_printf(page, STYLE_PLAIN, "%6s", text);
+}
+
+void layout_declaration(struct page *page, const struct layout_row *row, unsigned int columns)
+{
+	enum style style = row->samples ? STYLE_STRONG : STYLE_PLAIN;
+	struct type *type = row->member ? row->member->type : NULL;
+	CLEANUP(buffer_free) struct buffer name = {};
+
+	buffer_puts(&name, row->name ?: type && row->member->base ? "(base)" : "");
+	for (int depth = 0; type && type->kind == TYPE_ARRAY && depth < 16; depth++) {
+		struct type *element = type_target(type);
+
+		if (type->size && element->size)
+			buffer_printf(&name, "[%" PRIu64 "]", type->size / element->size);
+		else
+			buffer_puts(&name, "[]");
+		type = element;
+	}
+	if (type && row->member->bit_size)
+		buffer_printf(&name, ":%u", row->member->bit_size);
+
+	/* The name matters more than the type, which gets what is left. */
+	unsigned int end = page->column + columns;
+	unsigned int name_width = page_measure(page, buffer_text(&name)) + 1;
+
+	if (type && columns >= name_width + 4 && !same_text(row->name, "_vptr")) {
+		page_fit(page, STYLE_TYPE, columns - name_width, type_name(type));
+		page_put(page, STYLE_PLAIN,
+			 page->text.bytes[page->text.size - 1] == '*' ? "" : " ");
+	}
+	page_fit(page, style, end - page->column, buffer_text(&name));
+}
+
+/* "a", "a and b", "a, b and 3 more". */
+static void put_names(struct buffer *out, const row_list *rows)
+{
+	size_t shown = rows->count > MAX_NAMES ? MAX_NAMES - 1 : rows->count;
+
+	for (size_t i = 0; i < shown; i++) {
+		buffer_puts(out, !i ? "" : i + 1 == rows->count ? " and " : ", ");
+		buffer_puts(out, layout_row_label(rows->items[i]));
+	}
+	if (shown < rows->count)
+		buffer_printf(out, " and %zu more", rows->count - shown);
+}
+
+/* Empties the buffer. */
+static void say(struct page *page, enum style style, struct buffer *text)
+{
+	page_put(page, STYLE_FAINT, page->unicode ? "• " : "* ");
+	page_wrap(page, style, buffer_text(text));
+	buffer_truncate(text, 0);
+}
+
+static void show_order(struct page *page, const struct layout_order *order)
+{
+	page_end_line(page);
+	vector_for_each(member, &order->members) {
+		page_tab(page, 2);
+		layout_position(page, member->first_bit, member->row->member->bit_size);
+		page_tab(page, 10);
+		if (member->overaligned)
+			page_printf(page, STYLE_PLAIN, "alignas(%" PRIu64 ") ", member->alignment);
+		layout_declaration(page, member->row, MAX(page_room(page), 20) - 12);
+		page_put(page, STYLE_PLAIN, ";");
+		if (member->hot) {
+			page_tab(page, MIN(44, page_style(page).width - 11));
+			page_put(page, STYLE_HOT, "  /* hot */");
+		}
+		page_end_line(page);
+	}
+	page_end_line(page);
+}
+
+static void advise_order(struct page *page, const struct layout_rows *layout,
+			 const struct layout_order *order, bool contended)
+{
+	CLEANUP(buffer_free) struct buffer text = {};
+
+	buffer_printf(&text,
+		      "%zu hot member%s (%" PRIu64 " byte%s) span%s %" PRIu64 " cache line%s",
+		      order->hot_members, plural(order->hot_members), order->hot_bytes,
+		      plural(order->hot_bytes), order->hot_members == 1 ? "s" : "", order->lines,
+		      plural(order->lines));
+	if (order->lines == order->fewest_lines) {
+		buffer_puts(&text, ": no order needs fewer.");
+		say(page, contended ? STYLE_PLAIN : STYLE_GOOD, &text);
+		return;
+	}
+	buffer_printf(&text, ", and would fit in %" PRIu64 ".", order->fewest_lines);
+	if (contended) {
+		buffer_puts(&text, " Do not pack them before the false sharing is fixed.");
+	} else if (order->obstacle) {
+		buffer_printf(&text, " No order is proposed, as %s.", order->obstacle);
+	} else if (!order->members.count) {
+		buffer_puts(&text, " No better order of its own members was found: look at bases, "
+				   "nested structs and members with an alignment of their own.");
+	} else {
+		buffer_printf(&text, " This order puts them in %" PRIu64 ", and ",
+			      order->new_lines);
+		if (order->new_size == layout->type->size)
+			buffer_printf(&text, "keeps the size at %" PRIu64, order->new_size);
+		else
+			buffer_printf(&text, "takes the size from %" PRIu64 " to %" PRIu64,
+				      layout->type->size, order->new_size);
+		buffer_puts(&text, order->packed ? " bytes, still packed:" : " bytes:");
+	}
+	say(page, STYLE_STRONG, &text);
+	if (order->members.count && !contended)
+		show_order(page, order);
+}
+
+static bool on_line(const struct layout_row *row, u64 line)
+{
+	return row->reach_offset < (line + 1) * CACHE_LINE_SIZE &&
+	       row->reach_offset + row->reach_size > line * CACHE_LINE_SIZE;
+}
+
+static bool is_write_hot(const struct layout_row *row)
+{
+	return row->hot && !row->scattered && row->own_writes * 4 >= row->own_samples;
+}
+
+static bool is_read_hot(const struct layout_row *row)
+{
+	return row->hot && !row->scattered && row->own_writes * 50 < row->own_samples;
+}
+
+/* Union members and neighbouring bitfields share their bytes, and cannot be moved apart. */
+static bool overlaps_any(const struct layout_row *row, const row_list *others)
+{
+	vector_for_each(other, others)
+		if (row->offset < (*other)->offset + (*other)->size &&
+		    (*other)->offset < row->offset + row->size)
+			return true;
+	return false;
+}
+
+/* Says nothing, and returns false, if no written member shares this line with a read one. */
+static bool advise_mixed_line(struct page *page, const struct layout_rows *layout, u64 line)
+{
+	CLEANUP(buffer_free) struct buffer text = {};
+	row_list written = {}, read = {};
+
+	vector_for_each(row, &layout->rows)
+		if (on_line(row, line) && is_write_hot(row))
+			vector_push(&written, row);
+	vector_for_each(row, &layout->rows)
+		if (on_line(row, line) && is_read_hot(row) && !overlaps_any(row, &written))
+			vector_push(&read, row);
+
+	bool mixed = written.count && read.count;
+
+	if (mixed) {
+		buffer_printf(&text, "Line %" PRIu64 " holds write-hot ", line);
+		put_names(&text, &written);
+		buffer_puts(&text, " with read-hot ");
+		put_names(&text, &read);
+		buffer_puts(&text,
+			    ". If other CPUs read the same object, each write takes the line "
+			    "from them: keep the two kinds on separate lines.");
+		say(page, STYLE_WARM, &text);
+	}
+	vector_free(&written);
+	vector_free(&read);
+	return mixed;
+}
+
+static void advise_mixed_lines(struct page *page, const struct layout_rows *layout)
+{
+	size_t said = 0;
+	u64 next = 0;
+
+	vector_for_each(row, &layout->rows) {
+		if (!is_write_hot(row))
+			continue;
+		next = MAX(next, row->reach_offset / CACHE_LINE_SIZE);
+		for (int i = 0; i < 2 && on_line(row, next) && said < MAX_MIXED_LINES; i++)
+			said += advise_mixed_line(page, layout, next++);
+	}
+}
+
+static bool has_false_sharing(const struct dump *dump, const struct dump_type *type)
+{
+	for (size_t i = 0; i < dump->sharing_count; i++)
+		for (size_t j = 0; j < dump->sharing[i].access_count; j++)
+			if (dump->sharing[i].false_sharing &&
+			    same_text(dump->sharing[i].accesses[j].type, type->name))
+				return true;
+	return false;
+}
+
+static void advise_arrays(struct page *page, const struct layout_rows *layout)
+{
+	CLEANUP(buffer_free) struct buffer text = {};
+	row_list arrays = {};
+
+	vector_for_each(row, &layout->rows)
+		if (row->hot && row->scattered)
+			vector_push(&arrays, row);
+	if (arrays.count) {
+		buffer_puts(&text,
+			    "Left out of the count of lines, as the line depends on the index: ");
+		put_names(&text, &arrays);
+		buffer_puts(&text, ".");
+		say(page, STYLE_PLAIN, &text);
+	}
+	vector_free(&arrays);
+}
+
+void layout_advice(struct page *page, const struct dump *dump, const struct layout_rows *layout)
+{
+	CLEANUP(layout_order_free) struct layout_order order;
+	CLEANUP(buffer_free) struct buffer text = {};
+	struct type *type = layout->type->layout;
+	bool contended = has_false_sharing(dump, layout->type);
+
+	layout_order_compute(&order, layout);
+	if (contended) {
+		buffer_puts(&text,
+			    "False sharing was seen in this type. The sharing view says which "
+			    "members to keep apart.");
+		say(page, STYLE_HOT, &text);
+	}
+	if (order.hot_members)
+		advise_order(page, layout, &order, contended);
+	advise_mixed_lines(page, layout);
+	advise_arrays(page, layout);
+	if (type && order.hot_members > 1 && order.alignment < CACHE_LINE_SIZE &&
+	    type_alignment(type) < CACHE_LINE_SIZE) {
+		buffer_printf(&text,
+			      "Lines are counted from the start of the object, and the type is "
+			      "aligned to only %" PRIu64
+			      ": allocate it on a %d-byte boundary for the "
+			      "counts to hold.",
+			      MAX(order.alignment, type_alignment(type)), CACHE_LINE_SIZE);
+		say(page, STYLE_PLAIN, &text);
+	}
+}
