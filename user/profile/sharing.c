@@ -276,7 +276,7 @@ void sharing_end_interval(struct sharing *sharing)
 }
 
 /* Sets of a line's bytes, one bit for each. */
-struct verdict {
+struct shared_bytes {
 	u64 truly_shared, falsely_shared;
 };
 
@@ -300,14 +300,14 @@ static bool has_disjoint_rivals(const struct line *line, enum sharing_span span,
 	return false;
 }
 
-static struct verdict judge(const struct line *line, enum sharing_span span)
+static struct shared_bytes judge(const struct line *line, enum sharing_span span)
 {
 	struct {
 		u64 contended, taken_over;
 		bool written;
 	} bytes[CACHE_LINE_SIZE] = {};
 	u64 samples = 0, contended = 0, contended_writes = 0;
-	struct verdict verdict = {};
+	struct shared_bytes verdict = {};
 
 	vector_for_each(accessor, &line->accessors) {
 		const struct tally *tally = &accessor->tallies[span];
@@ -409,7 +409,7 @@ void sharing_report(const struct sharing *sharing, enum sharing_span span, struc
 		if (line->contended_writes < FEWEST_CONTENDED_WRITES)
 			continue;
 
-		struct verdict verdict = judge(line, span);
+		struct shared_bytes verdict = judge(line, span);
 
 		report_verdict(line, span, verdict.falsely_shared, true, dump);
 		report_verdict(line, span, verdict.truly_shared, false, dump);
