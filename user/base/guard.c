@@ -108,3 +108,8 @@ bool guard_run(void (*work)(void *context), void *context, unsigned int cpu_seco
 	innermost = guard.outer;
 	return true;
 }
+
+bool guard_is_active(void)
+{
+	return innermost;
+}

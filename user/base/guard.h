@@ -11,3 +11,6 @@
  * Whatever it was changing must then be abandoned, not freed. Guards nest; the innermost catches.
  */
 bool guard_run(void (*work)(void *context), void *context, unsigned int cpu_seconds);
+
+/* Whether this thread is inside guard_run(). A signal handler may ask. */
+bool guard_is_active(void);

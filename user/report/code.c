@@ -78,13 +78,6 @@ static size_t hottest_line(const struct listing *listing, const u64 *samples)
 	return hottest;
 }
 
-u64 code_hottest(const struct dump *dump, const struct listing *listing)
-{
-	AUTO_FREE u64 *samples = count_samples(dump, listing);
-
-	return listing->line_count ? listing->lines[hottest_line(listing, samples)].insn : 0;
-}
-
 static size_t target_of(const struct listing *listing, size_t line)
 {
 	return listing->lines[line].target ? find_line(listing, listing->lines[line].target)
@@ -241,7 +234,7 @@ static void put_instruction(struct code *code, size_t line)
 	page_tab(page, SHARE_WIDTH);
 	page_printf(page, STYLE_FAINT, "%*" PRIx64 " ", code->address_width, insn->insn);
 	put_gutter(code, line);
-	page_put(page, heat, insn->text);
+	page_fit(page, heat, page_room(page), insn->text);
 	for (u32 i = 0; i < insn->access_count && code->options->types; i++)
 		if (insn->accesses[i].class != CLASS_NO_ACCESS)
 			put_access(code, line, &insn->accesses[i], !i, &indexed);

@@ -24,6 +24,3 @@ typedef VECTOR(u64) code_index;
 /* The first two lines are the title and the column headings. `index` may be NULL. */
 void code_view(struct page *page, const struct dump *dump, const struct listing *listing,
 	       const struct code_options *options, code_index *index);
-
-/* The listing's instruction with the most samples, or else its first; 0 if it is empty. */
-u64 code_hottest(const struct dump *dump, const struct listing *listing);
