@@ -1,7 +1,5 @@
 #include "image/internal.h"
 
-#define PAGE_SIZE_MAX (64 << 10)
-
 /* Look-ups touch little of a large file's DWARF, and the kernel can drop those pages at will. */
 #define MAX_CHARGED_FILE_SIZE (32 << 20)
 
@@ -168,22 +166,23 @@ size_t image_memory(const struct image *image)
 	       map_bytes(&image->hidden_edges);
 }
 
-bool image_address_of_offset(const struct image *image, u64 offset, u64 *address)
+bool image_address_of_offset(const struct image *image, u64 offset, u64 size, u64 *address)
 {
-	const Elf64_Phdr *best = NULL;
+	u64 largest = 0;
 
-	/* A mapping starts on a page, which may be some way before its segment. */
+	/* A mapping is whole pages, which may take in the edge of another segment. */
 	for (size_t i = 0; i < image->file->segment_count; i++) {
 		const Elf64_Phdr *segment = &image->file->segments[i];
+		u64 start = MAX(offset, segment->p_offset);
+		u64 end = MIN(offset + size, segment->p_offset + segment->p_filesz);
 
-		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
-		    offset < segment->p_offset + segment->p_filesz &&
-		    offset + PAGE_SIZE_MAX > segment->p_offset && !best)
-			best = segment;
+		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) && start < end &&
+		    end - start > largest) {
+			largest = end - start;
+			*address = segment->p_vaddr - segment->p_offset + offset;
+		}
 	}
-	if (best)
-		*address = best->p_vaddr - best->p_offset + offset;
-	return best;
+	return largest;
 }
 
 struct cursor image_file_bytes(const struct image *image, u64 address)
@@ -208,7 +207,7 @@ struct cursor image_file_bytes(const struct image *image, u64 address)
 /* Other kernel data is never read from the machine: it changes, and may be secret. */
 static bool reads_live(struct image *image, u64 address)
 {
-	if (!image->running || !image->running->readable)
+	if (!image->running)
 		return false;
 	if (image_is_constant(image, address))
 		return true;
@@ -260,7 +259,8 @@ bool image_decode(struct image *image, u64 address, u64 end, struct insn *insn,
 
 static bool kernel_is_constant(struct image *image, u64 address)
 {
-	if (image_function_at(image, address))
+	if (image_function_at(image, address) ||
+	    (image->running && extent_has(image->running->constants, address)))
 		return true;
 
 	/* Without data symbols, kallsyms knows only where some of these start. */

@@ -20,7 +20,7 @@ static inline bool extent_has(struct extent extent, u64 address)
 
 /* A file that is looked for on disk, and then perhaps downloaded. */
 struct wanted_file {
-	bool searched;
+	bool searched, placed;
 	struct download *download; /* while it is under way */
 	struct elf_file *file;
 	struct error refusal; /* why what was found, or the download, was no good; may be empty */
@@ -59,12 +59,15 @@ struct running {
 	struct symbol_table *(*symbols_near)(struct running *running, u64 address);
 	/* Owned by `running`. NULL, with the reason, if there is none. */
 	struct btf *(*btf)(struct running *running, struct error *error);
+	void (*search_debug_file)(struct running *running, struct wanted_file *wanted);
+	/* Gives the sections of a module's debug file their run-time addresses. */
+	void (*place_sections)(struct running *running, struct elf_file *file);
 	size_t (*memory)(const struct running *running);
 	void (*destroy)(struct running *running);
 
 	struct symbol_table *symbols;	     /* from kallsyms */
 	struct symbol_table *kernel_symbols; /* of the kernel proper */
-	bool readable;			     /* otherwise text comes from the file */
+	struct extent constants;	     /* a module's read-only data */
 };
 
 struct image {
@@ -107,8 +110,8 @@ struct image *image_create(const char *name, const char *build_id, const struct 
 struct image *image_from_file(struct elf_file *file, const char *name,
 			      const struct image_options *options, struct error *error);
 
-/* Where a byte of the file's code is loaded. False if no executable segment has its page. */
-bool image_address_of_offset(const struct image *image, u64 offset, u64 *address);
+/* Where a mapping of the file starts. False if it takes in no executable segment. */
+bool image_address_of_offset(const struct image *image, u64 offset, u64 size, u64 *address);
 
 /* From an address to the end of the segment that holds it, in the file. Failed if none does. */
 struct cursor image_file_bytes(const struct image *image, u64 address);

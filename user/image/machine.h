@@ -56,6 +56,12 @@ void machine_fork(struct machine *machine, u32 pid, u32 parent_pid);
 void machine_exit(struct machine *machine, u32 pid);
 void machine_modules_changed(struct machine *machine);
 
+/*
+ * Call between samples, now and then; it counts as an event. The kernel is read from BTF while its
+ * vmlinux is being downloaded, and this evicts that image once the file has arrived.
+ */
+void machine_settle(struct machine *machine);
+
 /* Never NULL; valid until the next event. A process keeps its name for a while after it exits. */
 struct process *machine_process(struct machine *machine, u32 pid);
 

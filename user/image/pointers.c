@@ -144,7 +144,7 @@ static bool evaluate(struct image *image, const Elf64_Rela *entry, struct pointe
 
 bool image_pointer_at(struct image *image, u64 address, struct pointer *pointer)
 {
-	bool live = image->running && image->running->readable;
+	bool live = image->running;
 	const struct relocation *relocation = live ? NULL : find_relocation(image, address);
 
 	if (relocation && relocation->entry)

@@ -46,8 +46,7 @@ static u64 rank(const struct symbol_entry *entry)
 	return score << 16 | (65535 - strnlen(name, 65535));
 }
 
-/* The bytes before a kernel function that hold its type's hash, or are left for patches. */
-static bool is_padding(const char *name)
+bool symbol_is_padding(const char *name)
 {
 	return name && (starts_with(name, "__pfx_") || starts_with(name, "__cfi_"));
 }
@@ -74,10 +73,11 @@ static struct aliases gather_aliases(const struct symbol_table *table, size_t fi
 			continue;
 		if (!aliases.best || rank(entry) > rank(aliases.best))
 			aliases.best = entry;
-		if (entry->symbol.name)
-			aliases.size = MAX(aliases.size, entry->symbol.size);
-		else
+		/* Untyped code, like the kernel's array of thunks, has entry points inside it. */
+		if (!entry->symbol.name)
 			unnamed_size = MAX(unnamed_size, entry->symbol.size);
+		else if (!functions || !entry->label)
+			aliases.size = MAX(aliases.size, entry->symbol.size);
 		aliases.limit = MAX(aliases.limit, entry->limit);
 	}
 	aliases.size = aliases.size ?: unnamed_size;
@@ -112,7 +112,7 @@ static void collect(struct symbol_table *table, bool functions)
 			continue;
 		symbol.size = aliases.size ?: guess_size(table, &aliases);
 		if (!symbol.size || symbol.address + symbol.size < symbol.address ||
-		    is_padding(symbol.name))
+		    symbol_is_padding(symbol.name))
 			continue;
 		covered = MAX(covered, symbol.address + symbol.size);
 		vector_push(list, symbol);

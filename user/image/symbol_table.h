@@ -34,3 +34,6 @@ const struct symbol *symbol_table_named(struct symbol_table *table, const char *
 
 /* Whether linker scripts give such a name to the edge of a section. */
 bool symbol_is_boundary(const char *name);
+
+/* Whether it names the bytes before a kernel function, which hold a hash or await a patch. */
+bool symbol_is_padding(const char *name);
