@@ -22,6 +22,11 @@ enum format {
 	FORMAT_HTML,
 };
 
+static inline bool format_shows_sharing(enum format format)
+{
+	return format == FORMAT_TEXT || format == FORMAT_JSON || format == FORMAT_HTML;
+}
+
 enum skid_option {
 	SKID_OPTION_AUTO,
 	SKID_OPTION_PREVIOUS,

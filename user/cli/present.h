@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "cli/output_file.h"
 #include "profile/dump.h"
 
 /* For a command with one result. Both tell the user of errors, and return the exit status. */
@@ -10,3 +11,12 @@ int present_document(const struct options *options, const struct buffer *documen
 
 /* The width and character set of wherever the output goes. */
 struct text_style present_style(const struct options *options);
+
+/* How the format treats its files. */
+struct output_settings present_settings(const struct options *options);
+
+/* The descriptor that may be a terminal, or -1 if there is a path. */
+int present_descriptor(const struct options *options);
+
+/* Refuses to send binary data to a terminal, which is wrong usage. */
+int present_check_terminal(const struct options *options, struct error *error);

@@ -1,0 +1,64 @@
+#include "cli/hints.h"
+
+#include "base/hash.h"
+#include "report/text.h"
+
+/* Fewer samples than this, or than one in a hundred, are not worth the user's attention. */
+#define FEWEST_SAMPLES 3
+
+static bool is_new(struct hints *hints, const char *subject)
+{
+	u64 key = hash_text(0, subject);
+
+	for (size_t i = 0; i < hints->count; i++)
+		if (hints->given[i] == key)
+			return false;
+	if (hints->count == MOST_HINTS)
+		return false;
+	hints->given[hints->count++] = key;
+	return true;
+}
+
+static bool has_reason(const struct dump_reason *entry, enum reason reason)
+{
+	return same_text(entry->reason, reason_name(reason));
+}
+
+static void hint_at_object(struct hints *hints, const char *share, const char *object,
+			   struct resolver *resolver)
+{
+	const struct error *problem = resolver_object_problem(resolver, object);
+
+	if (!problem || !is_new(hints, object))
+		return;
+	if (starts_with(problem->cause, object) && problem->cause[strlen(object)] == ' ')
+		notice(problem->fix, "%s of samples are in %s, which%s", share, object,
+		       problem->cause + strlen(object));
+	else
+		notice(problem->fix, "%s of samples are in %s: %s", share, object, problem->cause);
+}
+
+void hints_give(struct hints *hints, const struct dump *dump, struct resolver *resolver)
+{
+	for (size_t i = 0; i < dump->reason_count; i++) {
+		const struct dump_reason *entry = &dump->reasons[i];
+		struct short_text share = text_percent(entry->samples, dump->total);
+
+		if (same_text(entry->class, "lost") && is_new(hints, entry->reason))
+			notice("lower the rate with -F or -c", "%s samples were lost (%s)",
+			       text_count(entry->samples).text, entry->reason);
+		if (entry->samples < MAX(dump->total / 100, FEWEST_SAMPLES))
+			continue;
+		if (has_reason(entry, REASON_JIT) && is_new(hints, entry->reason))
+			notice("it has no debug info to install; the samples are counted as unplaced",
+			       "%s of samples are in JIT code, which was made at run time",
+			       share.text);
+		else if (has_reason(entry, REASON_32_BIT) && is_new(hints, entry->reason))
+			notice("only 64-bit programs can be resolved",
+			       "%s of samples are in 32-bit code", share.text);
+		else if (entry->object && (has_reason(entry, REASON_NO_DEBUG_INFO) ||
+					   has_reason(entry, REASON_BAD_DEBUG_INFO) ||
+					   has_reason(entry, REASON_NO_TEXT)))
+			hint_at_object(hints, share.text, entry->object, resolver);
+	}
+}

@@ -1,0 +1,27 @@
+#include "cli/replay.h"
+
+#include "cli/session.h"
+
+struct dump *replay_total(const struct options *options, struct input *input, struct error *error)
+{
+	CLEANUP(stream_cleanup)
+	struct stream *stream = stream_open_recording(input->fd, NULL, 0, input->name, error);
+	CLEANUP(session_cleanup)
+	struct session *session =
+		stream ? session_create(options, &(struct session_plan){ .sharing = true }, stream,
+					error)
+		       : NULL;
+	enum session_step step = session ? SESSION_PAUSE : SESSION_FAILED;
+
+	while (step == SESSION_PAUSE)
+		step = session_advance(session, error);
+	if (step != SESSION_END)
+		return NULL;
+
+	struct dump *dump = session_take_interval(session);
+
+	/* They go with the session. */
+	for (size_t i = 0; i < dump->type_count; i++)
+		dump->types[i].layout = NULL;
+	return dump;
+}

@@ -1,0 +1,7 @@
+/* Drives a live session for the full-screen view, until the user quits or the target has gone. */
+#pragma once
+
+#include "capture/capture.h"
+#include "cli/options.h"
+
+int screen_run(const struct options *options, struct stream *stream, struct error *error);

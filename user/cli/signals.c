@@ -1,0 +1,67 @@
+#include "cli/signals.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+
+/* Like the signals themselves, there is one for the process. */
+static struct {
+	atomic_int stop;
+	_Atomic u64 stop_time, dump_time;
+	atomic_bool from_terminal, reopen, may_force;
+} requests;
+
+/* timeout(1) and service managers signal twice in quick succession, which is not impatience. */
+static void ask_to_stop(int number, siginfo_t *info, void *context)
+{
+	u64 now = monotonic_nanoseconds(), first = 0;
+
+	(void)context;
+	if (atomic_compare_exchange_strong(&requests.stop_time, &first, now)) {
+		requests.from_terminal = info->si_code == SI_KERNEL;
+		requests.stop = number;
+	} else if (requests.may_force && now > first + NANOSECONDS_PER_SECOND) {
+		signal(number, SIG_DFL);
+		raise(number);
+	}
+}
+
+static void ask_for_output(int number)
+{
+	if (number == SIGUSR1)
+		requests.dump_time = monotonic_nanoseconds();
+	else
+		requests.reopen = true;
+}
+
+void signals_install(bool screen, bool hangup_stops)
+{
+	struct sigaction stop = { .sa_sigaction = ask_to_stop,
+				  .sa_flags = SA_SIGINFO | SA_RESTART };
+	struct sigaction output = { .sa_handler = ask_for_output, .sa_flags = SA_RESTART };
+
+	requests.may_force = !screen;
+	sigaction(SIGINT, &stop, NULL);
+	sigaction(SIGTERM, &stop, NULL);
+	sigaction(SIGHUP, hangup_stops ? &stop : &output, NULL);
+	sigaction(SIGUSR1, &output, NULL);
+}
+
+int signals_stop(void)
+{
+	return requests.stop;
+}
+
+bool signals_stop_came_from_terminal(void)
+{
+	return requests.from_terminal;
+}
+
+u64 signals_take_dump(void)
+{
+	return atomic_exchange(&requests.dump_time, 0);
+}
+
+bool signals_take_reopen(void)
+{
+	return atomic_exchange(&requests.reopen, false);
+}
