@@ -224,15 +224,14 @@ static void lower_logic(struct lowering *out, u32 word)
 
 static void lower_add_shifted(struct lowering *out, u32 word)
 {
-	u8 target = register_or_zero(word, RD);
-	s32 scale = shift_scale(word);
+	s32 scale = subtracts(word) ? -shift_scale(word) : shift_scale(word);
+	struct operand sum =
+		operand_sum(register_or_zero(word, RN),
+			    scale ? register_or_zero(word, RM) : REGISTER_NONE, scale, 0);
 
-	if (scale)
-		assign(out, target, register_size(word),
-		       operand_sum(register_or_zero(word, RN), register_or_zero(word, RM),
-				   subtracts(word) ? -scale : scale, 0));
-	else
-		clobber(out, target);
+	/* What is shifted right is just some number, but the base may still be a pointer. */
+	sum.opaque = !scale;
+	assign(out, register_or_zero(word, RD), register_size(word), sum);
 }
 
 static void lower_add_extended(struct lowering *out, u32 word)

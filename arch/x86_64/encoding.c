@@ -205,7 +205,6 @@ static void parse_address(struct parser *parser, struct x86_encoding *encoding)
 
 		encoding->scale = 1 << (sib >> 6);
 		encoding->index = index == 4 ? REGISTER_NONE : index;
-		encoding->vector_index = index | (encoding->source & 16);
 		base = sib & 7;
 	}
 	if (mode == 0 && base == 5) {

@@ -41,9 +41,8 @@ struct x86_encoding {
 	u8 opcode;
 	u8 modrm;
 	u8 reg, rm;
-	u8 source;	 /* the extra operand of VEX and EVEX */
-	u8 base, index;	 /* REGISTER_NONE if absent */
-	u8 vector_index; /* the index, if the instruction takes it for a vector register */
+	u8 source;	/* the extra operand of VEX and EVEX */
+	u8 base, index; /* REGISTER_NONE if absent */
 	u8 scale;
 	u8 segment;	 /* PREFIX_FS, PREFIX_GS or 0: the others have no effect */
 	u8 operand_size; /* 2, 4 or 8, for an instruction that does not work on bytes */

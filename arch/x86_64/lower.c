@@ -271,7 +271,7 @@ static bool lower_primary(struct lowering *out, const struct x86_encoding *code)
 		pop(out, code, x86_register(code->rm));
 		break;
 	case 0x63:
-		x86_lower_extension(out, code, EXTEND_S32);
+		x86_lower_extension(out, code, code->operand_size == 2 ? EXTEND_S16 : EXTEND_S32);
 		break;
 	case 0x68:
 	case 0x6a:

@@ -126,8 +126,9 @@ static bool lower_0fc7(struct lowering *out, const struct x86_encoding *code)
 {
 	unsigned int group = x86_group(code);
 
-	if (!code->memory) { /* rdrand, rdseed, rdpid */
-		clobber(out, x86_register(code->rm));
+	if (!code->memory) { /* rdrand, rdseed, rdpid; senduipi only reads */
+		if (group != 6 || code->selector != SELECT_F3)
+			clobber(out, x86_register(code->rm));
 		return group >= 6;
 	}
 	switch (group) {

@@ -90,37 +90,40 @@ static struct thunk classify_indirect_thunk(const char *symbol)
 {
 	const char *suffix = strrchr(symbol, '_') + 1;
 
+	/* An array of thunks shares its address with the first of them. */
+	if (same_text(suffix, "array"))
+		return (struct thunk){ THUNK_INDIRECT, RAX };
 	for (unsigned int reg = 0; reg < X86_REGISTERS; reg++)
 		if (same_text(suffix, register_name(reg)))
 			return (struct thunk){ THUNK_INDIRECT, reg };
 	return (struct thunk){ THUNK_NONE, REGISTER_NONE };
 }
 
-static bool is_return_thunk(const char *symbol)
+/* Boot-time patching picks the one for this processor's flaws. */
+static const char *const return_thunks[] = {
+	"__x86_return_thunk",	   "call_depth_return_thunk",
+	"its_return_thunk",	   "retbleed_return_thunk",
+	"srso_alias_return_thunk", "srso_return_thunk",
+	"__x86_return_skl",	   NULL,
+};
+
+static const char *const preserving_hooks[] = {
+	"__fentry__",
+	"ftrace_caller",
+	"ftrace_regs_caller",
+	"ftrace_trampoline",
+	"preempt_schedule_thunk",
+	"preempt_schedule_notrace_thunk",
+	"__SCT__preempt_schedule",
+	"__SCT__preempt_schedule_notrace",
+	NULL,
+};
+
+static bool is_among(const char *symbol, const char *const *names)
 {
-	const char *suffix = strstr(symbol, "_return_thunk");
-
-	/* Boot-time patching picks one of srso_, retbleed_, its_ and others, for this CPU. */
-	return same_text(suffix, "_return_thunk");
-}
-
-static bool preserves_registers(const char *symbol)
-{
-	static const char *const hooks[] = {
-		"__fentry__",
-		"ftrace_caller",
-		"ftrace_regs_caller",
-		"ftrace_trampoline",
-		"preempt_schedule_thunk",
-		"preempt_schedule_notrace_thunk",
-		"__SCT__preempt_schedule",
-		"__SCT__preempt_schedule_notrace",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++)
-		if (same_text(symbol, hooks[i]))
-			return true;
-	return false;
+	while (*names && !same_text(symbol, *names))
+		names++;
+	return *names;
 }
 
 static struct thunk classify_thunk(const char *symbol)
@@ -132,9 +135,9 @@ static struct thunk classify_thunk(const char *symbol)
 	if (starts_with(symbol, "__x86_indirect_") || starts_with(symbol, "__x86_retpoline_") ||
 	    starts_with(symbol, "__llvm_retpoline_"))
 		return classify_indirect_thunk(symbol);
-	if (is_return_thunk(symbol))
+	if (is_among(symbol, return_thunks))
 		thunk.kind = THUNK_RETURN;
-	else if (preserves_registers(symbol))
+	else if (is_among(symbol, preserving_hooks))
 		thunk.kind = THUNK_PRESERVING;
 	return thunk;
 }
