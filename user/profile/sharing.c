@@ -43,7 +43,7 @@ struct sighting {
 struct tally {
 	u64 reads, writes;
 	u64 contended, contended_writes;
-	u64 taken_over; /* contended samples on bytes that another thread touched last */
+	u64 taken_over; /* contended samples at which their own bytes changed hands */
 	u64 cpus[MAX_CPUS / 64];
 };
 
@@ -69,7 +69,7 @@ struct line {
 	u64 contended_writes;
 	struct touch history[HISTORY]; /* a ring */
 	u64 touches;
-	u32 last_thread[CACHE_LINE_SIZE];
+	struct actor last_users[CACHE_LINE_SIZE]; /* of each byte; thread 0 if it has had none */
 	VECTOR(struct accessor) accessors;
 };
 
@@ -254,8 +254,9 @@ void sharing_add(struct sharing *sharing, const struct sample *sample,
 	bool taken_over = false;
 
 	for (size_t i = accessor->offset; i < (size_t)accessor->offset + accessor->size; i++) {
-		taken_over |= line->last_thread[i] && line->last_thread[i] != actor.thread;
-		line->last_thread[i] = actor.thread;
+		taken_over |=
+			line->last_users[i].thread && changes_hands(line->last_users[i], actor);
+		line->last_users[i] = actor;
 	}
 	line->history[line->touches++ % HISTORY] = (struct touch){
 		.time = sample->header.time,

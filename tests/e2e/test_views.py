@@ -1,0 +1,151 @@
+"""The layout, code and HTML views of a real C++ program."""
+import html.parser
+import os
+import re
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+import support
+
+ACCOUNT = "class bank::Account<img>"
+HOSTILE = "<script>document.title='owned'<img src=x>\\x1b[2J.cc"
+
+
+@pytest.fixture(scope="module")
+def recording(build, tmp_path_factory):
+    path = tmp_path_factory.mktemp("views") / "recording"
+    with subprocess.Popen([build("ledger.cc")], stdout=subprocess.PIPE) as ledger:
+        try:
+            ledger.stdout.readline()
+            support.run("-p", ledger.pid, "-u", "-F", 4999, "-d", 1, "--record", path)
+        finally:
+            ledger.send_signal(signal.SIGKILL)
+    return path
+
+
+def view(recording, *options, columns=160, locale="C.UTF-8", **settings):
+    environment = os.environ | {"COLUMNS": str(columns), "LC_ALL": locale}
+    return support.run("report", recording, *options, env=environment, **settings)
+
+
+def assert_in_order(text, *patterns):
+    position = 0
+    for pattern in patterns:
+        found = re.compile(pattern, re.M).search(text, position)
+        assert found, f"{pattern} is missing from\n{text}"
+        position = found.end()
+
+
+def test_layout_shows_members_holes_lines_and_heat(recording):
+    assert_in_order(
+        view(recording, "--type", "Account").stdout,
+        f"^{ACCOUNT}  248 bytes, 4 cache lines", "cache line 0",
+        r"^ +0 +16  struct bank::Entity \(base\)", r"^ +0 +8    _vptr",
+        r"^ +17 +70  char holder\[70\]", "1-byte hole", "cache line 1 began 24 bytes ago",
+        r"^ +88 +8  long( int)? balance +\d+\.\d% █+.* 0 +[\d,]+  bank::settle.* ledger.cc:\d+",
+        r"^ +96:3 +1b  unsigned int frozen:1", "60-bit hole", r"^ +104 +56    char iban\[56\]",
+        "6-byte hole", r"^ +168 +8    long( int)? overdraft +\d+\.\d% .* [\d,]+ +0  bank::settle",
+        r"2 hot members \(16 bytes\) span 2 cache lines, and would fit in 1",
+        r"^ +16  long( int)? balance; +/\* hot \*/", r"^ +24  struct bank::Limits limits; +/\* hot")
+
+
+def test_written_and_read_members_on_one_line_are_named(build, tmp_path):
+    source = tmp_path / "mixed.c"
+    source.write_text("""
+        #include "program.h"
+        struct mixed { long limit, count; };
+        NOINLINE void bump(struct mixed *mixed) { mixed->count = 1; }
+        NOINLINE long peek(struct mixed *mixed) { return mixed->limit; }
+        int main(void) {
+            char *pages = malloc(1 << 28);
+            bump((struct mixed *)(pages + (1 << 24)));
+            USE(peek((struct mixed *)(pages + (1 << 25))));
+        }""")
+    text = support.run("-e", "page-faults", "-c", 1, "--type", "mixed", "--", build(source)).stdout
+    assert "span 1 cache line: no order needs fewer" in text
+    assert "Line 0 holds write-hot count with read-hot limit" in text
+
+
+def test_a_json_dump_has_a_layout_of_its_sampled_members(recording, tmp_path):
+    view(recording, "--format", "json", "-o", tmp_path / "dump.json")
+    text = view(tmp_path / "dump.json", "--type", "Account").stdout
+    assert_in_order(text, "88 +8  balance", "168 +8  limits.overdraft", "span 2 cache lines")
+    assert "holder" not in text
+
+
+@pytest.mark.parametrize("option, name, candidate", [
+    ("--type", "Acount", ACCOUNT), ("--annotate", "sett", "bank::settle")])
+def test_an_unknown_name_lists_candidates(recording, option, name, candidate):
+    result = view(recording, option, name, status=1)
+    assert f"'{name}'" in result.stderr and candidate in result.stderr
+
+
+def test_code_shows_shares_and_types(recording):
+    text = view(recording, "--annotate", "settle").stdout
+    assert text.splitlines()[0].endswith("[Type]")
+    assert f"# data-type: {ACCOUNT} +0xa8 (limits.overdraft)" in text
+    share = re.search(r"^ *([\d.]+)% .*# data-type: .* \+0x58 \(balance\)$", text, re.M)
+    assert float(share[1]) > 30
+    assert sum(map(float, re.findall(r"^ *([\d.]+)% ", text, re.M))) == pytest.approx(100, abs=2)
+    assert text.count("─→") == 1
+
+
+@pytest.mark.parametrize("options", [("--type", "Account"), ("--type", "Audit"), ("--sharing",),
+                                     ("--annotate", "settle")])
+def test_views_fit_a_plain_terminal(recording, options):
+    text = view(recording, *options, columns=80, locale="C").stdout
+    assert re.fullmatch(r"([ -~]{0,80}\n)+", text), text
+
+
+class Document(html.parser.HTMLParser):
+    def __init__(self, markup):
+        super().__init__()
+        self.elements, self.text = [], ""
+        self.feed(markup)
+
+    def handle_starttag(self, tag, attrs):
+        self.elements.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        self.text += data
+
+    def titles(self):
+        return "\n".join(attributes.get("title", "") for _, attributes in self.elements)
+
+
+def check_report(markup):
+    document = Document(markup)
+    tags = [tag for tag, _ in document.elements]
+    assert not {"script", "img", "link", "iframe"} & set(tags)
+    assert all("src" not in attributes and attributes.get("href", "#").startswith("#")
+               for _, attributes in document.elements)
+    assert "url(" not in markup and "@import" not in markup
+    assert ACCOUNT in document.text and HOSTILE in document.text + document.titles()
+    assert "balance: offset 88, size 8" in document.titles()
+    assert "would fit in 1" in document.text and "No contended cache line" in document.text
+    bars = {attributes["x"] for tag, attributes in document.elements if tag == "rect"}
+    assert len(bars) >= 4
+
+
+def test_html_is_self_contained_and_names_stay_text(recording):
+    check_report(view(recording, "--format", "html", "-i", "200ms").stdout)
+
+
+@pytest.mark.browser
+def test_html_opens_in_chromium(recording, tmp_path):
+    report, picture = tmp_path / "report.html", tmp_path / "report.png"
+    view(recording, "--format", "html", "-i", "200ms", "-o", report)
+    result = subprocess.run(
+        [shutil.which("chromium") or "chromium-browser", "--headless", "--disable-gpu",
+         "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-sync",
+         "--disable-component-update", f"--user-data-dir={tmp_path / 'profile'}",
+         *(["--no-sandbox"] if os.geteuid() == 0 else []), "--enable-logging=stderr",
+         "--window-size=1200,1600", f"--screenshot={picture}", "--dump-dom", report.as_uri()],
+        capture_output=True, text=True, timeout=120, check=True)
+    check_report(result.stdout)
+    assert "<title>dtlive: " in result.stdout
+    assert "CONSOLE" not in result.stderr, "the page tried something that its policy forbids"
+    assert picture.stat().st_size > 30000, "a blank page compresses to far less"
