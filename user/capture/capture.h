@@ -13,7 +13,7 @@ enum skid_choice {
 	SKID_CHOICE_NONE,
 };
 
-#define RECORD_LIMIT_MIN (1u << 20)
+#define RECORD_LIMIT_MIN (64u << 10)
 
 /* One of `pids`, `command`, `all` and `cgroup` is set. It outlives the stream. */
 struct capture_options {

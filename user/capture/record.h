@@ -53,7 +53,8 @@ enum map_flag {
 	MAP_RECORD_SHARED = 1 << 1,
 };
 
-/* A mapping that is executable or shared. It replaces whatever it overlaps. */
+/* A mapping that is executable or shared, or was made over a shared one. It replaces what it
+ * overlaps. */
 struct map_record {
 	struct record header; /* flags: enum map_flag */
 	u32 pid;
@@ -104,6 +105,14 @@ enum skid {
 	SKID_NONE_STALE,   /* blame the PC; registers are from much later (IBS) */
 };
 
+/* Where timer samples landed when dtlive made its own thread miss the cache. */
+enum measured_skid {
+	MEASURED_NOTHING,
+	MEASURED_INCONCLUSIVE,
+	MEASURED_AFTER_LOAD,
+	MEASURED_AT_LOAD,
+};
+
 /* What holds for a whole stream. Strings are NUL-terminated. */
 struct stream_info {
 	char host[72];
@@ -116,7 +125,8 @@ struct stream_info {
 	u16 elf_machine;
 	u8 skid; /* enum skid */
 	bool approximate;
-	bool maskable; /* the event cannot fire while interrupts are masked */
-	bool faults;   /* a sample is a page fault, perhaps on the instruction's own bytes */
-	u8 unused[2];
+	bool maskable;	  /* the event cannot fire while interrupts are masked */
+	bool faults;	  /* a sample is a page fault, perhaps on the instruction's own bytes */
+	u8 measured_skid; /* enum measured_skid */
+	u8 unused;
 };

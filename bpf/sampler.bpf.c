@@ -1,0 +1,236 @@
+/* Runs at each overflow of a perf event, and copies the interrupted state into this CPU's ring. */
+#include "vmlinux.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "bpf/shared.h"
+
+/* The verifier accepts only plain 8-byte loads from the context, which volatile guarantees. */
+typedef const volatile struct bpf_perf_event_data context_t;
+
+#ifdef __TARGET_ARCH_arm64
+#include "bpf/arm64.h"
+#else
+#include "bpf/x86_64.h"
+#endif
+
+#define SMALLEST_PAGE 4096
+#define PID_NAMESPACE_LEVELS 33
+#define RING_ENTRY_BYTES (sizeof(struct raw_sample) + 8)
+#define THROTTLED (~0ull)
+
+/* The helpers that read memory are for GPL-compatible programs only. */
+char LICENSE[] SEC("license") = "Dual BSD/GPL";
+
+const volatile struct sampler_settings settings;
+
+bool identify_events;
+u64 ring_full_count;
+u64 throttle_count;
+
+/* User space sizes this, and puts in a ring for each CPU. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__uint(key_size, sizeof(u32));
+	__uint(value_size, sizeof(u32));
+} rings SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, u32);
+	__type(value, u64);
+} per_cpu_offsets SEC(".maps");
+
+/* A pointer as a number that the verifier lets us compute with. */
+static __always_inline u64 address_of(const volatile void *pointer)
+{
+	u64 address = 0;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
+	return address;
+}
+
+/*
+ * Needs no symbol: the kernel finds this CPU's element of a per-CPU map by adding the offset to a
+ * pointer that the map holds, so the offset is the difference between the two.
+ */
+static __always_inline u64 per_cpu_offset(void)
+{
+	u32 zero = 0;
+	u64 *offset = bpf_map_lookup_elem(&per_cpu_offsets, &zero);
+
+	if (!offset)
+		return 0;
+	if (!*offset) {
+		u64 slot = address_of(&per_cpu_offsets) +
+			   bpf_core_field_offset(struct bpf_array, pptrs);
+		u64 shared;
+
+		if (!bpf_probe_read_kernel(&shared, sizeof(shared), (void *)slot))
+			*offset = address_of(offset) - shared;
+	}
+	return *offset;
+}
+
+static __always_inline struct upid *pid_at_level(struct pid *pid, u32 level)
+{
+	return (void *)pid + bpf_core_field_offset(struct pid, numbers) +
+	       (u64)level * bpf_core_type_size(struct upid);
+}
+
+/* The helper for this fails on tasks in namespaces below ours, so walk the levels. */
+static __always_inline void identify_in_namespace(struct raw_sample *sample,
+						  struct task_struct *task)
+{
+	struct pid *thread = BPF_CORE_READ(task, thread_pid);
+	u32 deepest = BPF_CORE_READ(thread, level);
+
+	for (u32 level = 1; level < PID_NAMESPACE_LEVELS && level <= deepest; level++) {
+		struct upid *number = pid_at_level(thread, level);
+
+		if (BPF_CORE_READ(number, ns, ns.inum) != settings.namespace_inode)
+			continue;
+		sample->tid = BPF_CORE_READ(number, nr);
+		number = pid_at_level(BPF_CORE_READ(task, group_leader, thread_pid), level);
+		sample->pid = BPF_CORE_READ(number, nr);
+		return;
+	}
+}
+
+static __always_inline void identify(struct raw_sample *sample, struct task_struct *task, u64 ids)
+{
+	struct bpf_pidns_info inner = {};
+
+	sample->pid = sample->tid = 0;
+	if (!settings.namespace_inode) {
+		sample->pid = ids >> 32;
+		sample->tid = ids;
+	} else if (settings.reads_kernel) {
+		identify_in_namespace(sample, task);
+	} else if (!bpf_get_ns_current_pid_tgid(settings.namespace_device, settings.namespace_inode,
+						&inner, sizeof(inner))) {
+		sample->pid = inner.tgid;
+		sample->tid = inner.pid;
+	}
+}
+
+static __always_inline long read_stack(struct raw_sample *sample, u32 size, u64 address)
+{
+	if (!(sample->flags & RAW_KERNEL))
+		return bpf_probe_read_user(sample->stack, size, (void *)address);
+	if (settings.reads_kernel)
+		return bpf_probe_read_kernel(sample->stack, size, (void *)address);
+	return -1;
+}
+
+/* Returns how many bytes it got: near the stack's end, only those up to the end of the page. */
+static __always_inline u32 copy_stack(struct raw_sample *sample)
+{
+	u64 top = sample->registers[STACK_POINTER];
+	u64 in_page = (SMALLEST_PAGE - top % SMALLEST_PAGE) & ~7ull;
+
+	if (!read_stack(sample, SAMPLER_STACK_BYTES, top))
+		return SAMPLER_STACK_BYTES;
+	barrier_var(in_page);
+	if (in_page >= SAMPLER_STACK_BYTES || read_stack(sample, in_page, top))
+		return 0;
+	return in_page;
+}
+
+/* Since Linux 6.1, fields that the driver did not fill hold rubbish, and flags say which. */
+static __always_inline bool driver_gave(struct bpf_perf_event_data_kern *inner, u64 field)
+{
+	if (!settings.reads_kernel || !bpf_core_field_exists(struct perf_sample_data, sample_flags))
+		return true;
+	return BPF_CORE_READ(inner, data, sample_flags) & field;
+}
+
+/* IBS tags any operation. Where the kernel does not say which kind it was, all are kept. */
+static __always_inline bool touched_memory(struct bpf_perf_event_data_kern *inner)
+{
+	if (!settings.reads_kernel || !bpf_core_field_exists(struct perf_sample_data, sample_flags))
+		return true;
+	return driver_gave(inner, PERF_SAMPLE_DATA_SRC) &&
+	       BPF_CORE_READ(inner, data, data_src.val) & (PERF_MEM_OP_LOAD | PERF_MEM_OP_STORE);
+}
+
+static __always_inline u64 original_event_id(struct perf_event *event)
+{
+	struct perf_event *original = BPF_CORE_READ(event, parent) ?: event;
+
+	return BPF_CORE_READ(original, id);
+}
+
+static __always_inline void copy_pseudo_registers(struct raw_sample *sample,
+						  struct task_struct *task)
+{
+	bool kernel = sample->flags & RAW_KERNEL;
+	u64 *registers = sample->registers;
+
+	registers[RAW_REGISTER_THREAD] = settings.reads_kernel ? thread_pointer(task) : 0;
+	registers[RAW_REGISTER_PER_CPU] = settings.reads_kernel && kernel ? per_cpu_offset() : 0;
+	registers[RAW_REGISTER_TASK] = kernel ? (u64)task : 0;
+}
+
+static __always_inline u64 wake_by_fill_level(void *ring)
+{
+	u64 filled = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
+	bool crossed = (filled & (settings.wake_bytes - 1)) < RING_ENTRY_BYTES;
+
+	return crossed ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
+/* Always returns 0, which keeps perf from writing a sample of its own. */
+SEC("perf_event")
+int dtlive_sample(context_t *context)
+{
+	struct bpf_perf_event_data_kern *inner = NULL;
+	struct perf_event *event = NULL;
+	u64 ids = bpf_get_current_pid_tgid();
+	u16 flags = processor_mode(context);
+
+	if (settings.reads_kernel) {
+		inner = (void *)address_of(context);
+		event = BPF_CORE_READ(inner, event);
+		if (BPF_CORE_READ(event, hw.interrupts) == THROTTLED)
+			__sync_fetch_and_add(&throttle_count, 1);
+	}
+
+	/* The idle task; and modes that the PMU cannot exclude, or that it skidded into. */
+	if (!ids || !(flags & RAW_KERNEL ? settings.kernel : settings.user))
+		return 0;
+	if (settings.memory_operations_only && !touched_memory(inner))
+		return 0;
+
+	u32 cpu = bpf_get_smp_processor_id(), spare = settings.spare_ring;
+	void *ring = bpf_map_lookup_elem(&rings, &cpu) ?: bpf_map_lookup_elem(&rings, &spare);
+	struct raw_sample *sample = ring ? bpf_ringbuf_reserve(ring, sizeof(*sample), 0) : NULL;
+	struct task_struct *task = (void *)bpf_get_current_task();
+
+	if (!sample) {
+		__sync_fetch_and_add(&ring_full_count, 1);
+		return 0;
+	}
+	sample->time = bpf_ktime_get_ns();
+	sample->kind = settings.sample_kind;
+	sample->cpu = cpu;
+	sample->period = context->sample_period;
+	sample->address = 0;
+	if (settings.has_address && driver_gave(inner, PERF_SAMPLE_ADDR))
+		sample->address = context->addr;
+	if (sample->address)
+		flags |= RAW_HAS_ADDRESS;
+	copy_registers(sample, context);
+	if (settings.precise && !has_exact_pc(sample))
+		flags |= RAW_INEXACT;
+	sample->flags = flags;
+	copy_pseudo_registers(sample, task);
+	identify(sample, task, ids);
+	sample->stack_size = copy_stack(sample);
+	sample->size = __builtin_offsetof(struct raw_sample, stack) + sample->stack_size;
+	sample->event_id = settings.reads_kernel && identify_events ? original_event_id(event) : 0;
+	bpf_ringbuf_submit(sample, wake_by_fill_level(ring));
+	return 0;
+}

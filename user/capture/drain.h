@@ -1,0 +1,27 @@
+/* The thread that empties the kernel's rings into the queue, in order of time. */
+#pragma once
+
+#include "capture/attachment.h"
+
+struct drain;
+
+/* All of these outlive the drain. Once it runs, it alone uses the first four. */
+struct drain_parts {
+	struct sampler *sampler;
+	struct sideband *sideband;
+	struct attachment *attachment;
+	struct tracker *tracker;
+	const struct target *target;
+	struct file_cache *files;
+	struct queue *queue;
+	bool watches_modules;
+};
+
+/* It runs until it is stopped or the target's processes have all exited, and closes the queue. */
+struct drain *drain_create(const struct drain_parts *parts, struct error *error);
+
+/* Safe in a signal handler. */
+void drain_stop(struct drain *drain);
+
+/* Stops the thread and waits for it. */
+void drain_destroy(struct drain *drain);

@@ -1,0 +1,189 @@
+#include "capture/queue.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+
+#include "capture/system.h"
+
+#define BATCH_SIZE_MAX (64u << 10)
+
+struct batch {
+	struct batch *next;
+	size_t size;
+	u8 bytes[];
+};
+
+struct queue {
+	size_t capacity;
+	int ready; /* an eventfd */
+	atomic_size_t held;
+	atomic_bool woken;
+
+	pthread_mutex_t lock;
+	struct batch *first, **last;
+	bool closed;
+
+	/* The producer's. */
+	struct buffer open;
+	u64 time;
+	u64 lost[LOST_REASONS];
+
+	/* The consumer's. */
+	struct batch *reading;
+	size_t position;
+};
+
+struct queue *queue_create(size_t capacity)
+{
+	int ready = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+
+	if (ready < 0)
+		return NULL;
+
+	struct queue *queue = xcalloc(1, sizeof(*queue));
+
+	queue->capacity = capacity;
+	queue->ready = ready;
+	queue->last = &queue->first;
+	pthread_mutex_init(&queue->lock, NULL);
+	return queue;
+}
+
+void queue_destroy(struct queue *queue)
+{
+	if (!queue)
+		return;
+	while (queue->first) {
+		AUTO_FREE struct batch *batch = queue->first;
+
+		queue->first = batch->next;
+	}
+	free(queue->reading);
+	buffer_free(&queue->open);
+	pthread_mutex_destroy(&queue->lock);
+	close(queue->ready);
+	free(queue);
+}
+
+static void hand_over(struct queue *queue, bool final)
+{
+	size_t size = queue->open.size;
+	struct batch *batch = xreallocarray(NULL, 1, sizeof(*batch) + size);
+
+	*batch = (struct batch){ .size = size };
+	memcpy(batch->bytes, queue->open.bytes, size);
+	buffer_truncate(&queue->open, 0);
+	queue->held += size;
+
+	pthread_mutex_lock(&queue->lock);
+	*queue->last = batch;
+	queue->last = &batch->next;
+	queue->closed = final;
+	pthread_mutex_unlock(&queue->lock);
+	raise_event(queue->ready);
+}
+
+static void append(struct queue *queue, const struct record *record, u64 time)
+{
+	if (queue->open.size + record->size > BATCH_SIZE_MAX)
+		hand_over(queue, false);
+
+	size_t offset = queue->open.size;
+
+	queue->time = MAX(queue->time, time);
+	buffer_append(&queue->open, record, record->size);
+	((struct record *)(queue->open.bytes + offset))->time = queue->time;
+}
+
+static bool has_room(const struct queue *queue, bool for_sample)
+{
+	return queue->held + queue->open.size <
+	       queue->capacity + (for_sample ? 0 : queue->capacity / 8);
+}
+
+bool queue_add(struct queue *queue, const struct record *record, u64 time)
+{
+	bool sample = record->kind == RECORD_SAMPLE;
+
+	if (!has_room(queue, sample)) {
+		queue->lost[LOST_QUEUE_FULL] += sample;
+		return false;
+	}
+	append(queue, record, time);
+	return true;
+}
+
+u64 *queue_losses(struct queue *queue)
+{
+	return queue->lost;
+}
+
+void queue_publish(struct queue *queue, u64 time, bool final)
+{
+	if (!final && !has_room(queue, false))
+		return;
+	for (u32 reason = 0; reason < LOST_REASONS; reason++) {
+		struct lost_record lost = {
+			.header = { .size = sizeof(lost), .kind = RECORD_LOST },
+			.reason = reason,
+			.samples = queue->lost[reason],
+		};
+
+		/* Just before the tick, so that a run which ends with it still counts them. */
+		if (lost.samples)
+			append(queue, &lost.header, time - 1);
+		queue->lost[reason] = 0;
+	}
+	append(queue, &(struct record){ .size = sizeof(struct record), .kind = RECORD_TICK }, time);
+	hand_over(queue, final);
+}
+
+/* Returns whether more may come. */
+static bool take_batch(struct queue *queue)
+{
+	if (queue->reading)
+		queue->held -= queue->reading->size;
+	free(queue->reading);
+	queue->position = 0;
+
+	pthread_mutex_lock(&queue->lock);
+	queue->reading = queue->first;
+	if (queue->first)
+		queue->first = queue->first->next;
+	if (!queue->first)
+		queue->last = &queue->first;
+
+	bool more = queue->reading || !queue->closed;
+
+	pthread_mutex_unlock(&queue->lock);
+	return more;
+}
+
+enum stream_result queue_next(struct queue *queue, int timeout_milliseconds,
+			      const struct record **record)
+{
+	struct pollfd ready = { .fd = queue->ready, .events = POLLIN };
+	eventfd_t count;
+
+	while (!queue->reading || queue->position == queue->reading->size) {
+		if (!take_batch(queue))
+			return STREAM_END;
+		if (queue->reading)
+			continue;
+		if (atomic_exchange(&queue->woken, false) ||
+		    poll(&ready, 1, timeout_milliseconds) <= 0)
+			return STREAM_IDLE;
+		eventfd_read(queue->ready, &count);
+	}
+	*record = (const void *)(queue->reading->bytes + queue->position);
+	queue->position += (*record)->size;
+	return STREAM_RECORD;
+}
+
+void queue_wake(struct queue *queue)
+{
+	queue->woken = true;
+	raise_event(queue->ready);
+}

@@ -1,0 +1,84 @@
+/*
+ * The kernel types that bpf/ reads on every architecture. Only the members in use are declared:
+ * the loader finds their offsets in the running kernel's BTF.
+ */
+#pragma once
+
+typedef unsigned char __u8, u8;
+typedef unsigned short __u16, __be16, u16;
+typedef unsigned int __u32, __be32, __wsum, u32;
+typedef unsigned long long __u64, u64;
+typedef int __s32;
+typedef long long __s64;
+typedef _Bool bool;
+
+enum {
+	false,
+	true
+};
+
+/* Numbers of the user-space ABI, which never change. */
+enum {
+	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
+	BPF_MAP_TYPE_ARRAY_OF_MAPS = 12,
+	BPF_RB_AVAIL_DATA = 0,
+	BPF_RB_NO_WAKEUP = 1,
+	BPF_RB_FORCE_WAKEUP = 2,
+	PERF_SAMPLE_ADDR = 1 << 3,
+	PERF_SAMPLE_DATA_SRC = 1 << 15,
+	PERF_MEM_OP_LOAD = 1 << 1,
+	PERF_MEM_OP_STORE = 1 << 2,
+};
+
+struct bpf_pidns_info {
+	u32 pid, tgid;
+};
+
+#define RELOCATED __attribute__((preserve_access_index))
+
+struct ns_common {
+	unsigned int inum;
+} RELOCATED;
+
+struct pid_namespace {
+	struct ns_common ns;
+} RELOCATED;
+
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+} RELOCATED;
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[1];
+} RELOCATED;
+
+struct hw_perf_event {
+	u64 interrupts;
+} RELOCATED;
+
+struct perf_event {
+	struct hw_perf_event hw;
+	struct perf_event *parent;
+	u64 id;
+} RELOCATED;
+
+union perf_mem_data_src {
+	u64 val;
+} RELOCATED;
+
+struct perf_sample_data {
+	u64 sample_flags;
+	union perf_mem_data_src data_src;
+} RELOCATED;
+
+/* What a perf event program's context really points to. */
+struct bpf_perf_event_data_kern {
+	struct perf_sample_data *data;
+	struct perf_event *event;
+} RELOCATED;
+
+struct bpf_array {
+	void *pptrs[1];
+} RELOCATED;
