@@ -63,7 +63,8 @@ def generate(rng, name, cplusplus):
             reachable.append(f"m{index}{inner}")
     if not cplusplus and rng.random() < 0.3:
         members["tail"] = "int tail[]"
-    return Struct(name, head, members, rng.sample(reachable, min(len(reachable), rng.randint(2, 5))))
+    touched = rng.sample(reachable, min(len(reachable), rng.randint(2, 5)))
+    return Struct(name, head, members, touched)
 
 
 def workload(structs):

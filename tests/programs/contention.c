@@ -96,6 +96,7 @@ static void *work(void *argument)
 		else if (!is("true"))
 			(worker ? write_second : write_first)(board);
 	}
+	return NULL;
 }
 
 int main(int argc, char **argv)
