@@ -66,6 +66,6 @@ def test_the_views_say_what_to_do(build, tmp_path):
     assert re.search(r"^ +8 +8 +struct board\.second +\d+ +\d+ +0 +[\d,]+ +write_second$", text,
                      re.M)
     prose = " ".join(text.split())
-    assert "padding will not help. Write common less often" in prose
-    assert re.search("give each of (first and second|second and first) a line of its own", prose)
+    assert "padding will not help. Write `common` less often" in prose
+    assert re.search("give each of `(first` and `second|second` and `first)` a line of", prose)
     assert "False sharing was seen" in support.run("report", recording, "--type", "board").stdout

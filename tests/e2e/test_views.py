@@ -66,7 +66,7 @@ def test_written_and_read_members_on_one_line_are_named(build, tmp_path):
         }""")
     text = support.run("-e", "page-faults", "-c", 1, "--type", "mixed", "--", build(source)).stdout
     assert "span 1 cache line: no order needs fewer" in text
-    assert "Line 0 holds write-hot count with read-hot limit" in text
+    assert "Line 0 now holds write-hot `count` with read-hot `limit`" in text
 
 
 def test_a_json_dump_has_a_layout_of_its_sampled_members(recording, tmp_path):

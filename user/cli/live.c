@@ -48,7 +48,7 @@ static int run_screen(const struct options *options, const struct capture_option
 	int status = STATUS_FAILED;
 	struct error error;
 
-	signals_install(true, true);
+	signals_install(true);
 
 	CLEANUP(stream_cleanup) struct stream *stream = stream_open_live(capture, &status, &error);
 
@@ -95,7 +95,7 @@ static int run_dumps(const struct options *options, const struct capture_options
 	struct error error;
 	CLEANUP(output_cleanup) struct output *output = output_open(&settings, &error);
 
-	signals_install(false, isatty(settings.fd));
+	signals_install(isatty(settings.fd));
 
 	CLEANUP(stream_cleanup)
 	struct stream *stream = output ? stream_open_live(capture, &failure, &error) : NULL;

@@ -3,11 +3,13 @@
 #include <signal.h>
 #include <stdatomic.h>
 
+#include "tui/terminal.h"
+
 /* Like the signals themselves, there is one for the process. */
 static struct {
 	atomic_int stop;
 	_Atomic u64 stop_time, dump_time;
-	atomic_bool from_terminal, reopen, may_force;
+	atomic_bool from_terminal, reopen;
 } requests;
 
 /* timeout(1) and service managers signal twice in quick succession, which is not impatience. */
@@ -19,7 +21,8 @@ static void ask_to_stop(int number, siginfo_t *info, void *context)
 	if (atomic_compare_exchange_strong(&requests.stop_time, &first, now)) {
 		requests.from_terminal = info->si_code == SI_KERNEL;
 		requests.stop = number;
-	} else if (requests.may_force && now > first + NANOSECONDS_PER_SECOND) {
+	} else if (now > first + NANOSECONDS_PER_SECOND) {
+		terminal_restore_at_once();
 		signal(number, SIG_DFL);
 		raise(number);
 	}
@@ -33,13 +36,12 @@ static void ask_for_output(int number)
 		requests.reopen = true;
 }
 
-void signals_install(bool screen, bool hangup_stops)
+void signals_install(bool hangup_stops)
 {
 	struct sigaction stop = { .sa_sigaction = ask_to_stop,
 				  .sa_flags = SA_SIGINFO | SA_RESTART };
 	struct sigaction output = { .sa_handler = ask_for_output, .sa_flags = SA_RESTART };
 
-	requests.may_force = !screen;
 	sigaction(SIGINT, &stop, NULL);
 	sigaction(SIGTERM, &stop, NULL);
 	sigaction(SIGHUP, hangup_stops ? &stop : &output, NULL);

@@ -4,10 +4,10 @@
 #include "base/common.h"
 
 /*
- * SIGINT and SIGTERM ask to stop. Unless `screen` is set, one that comes over a second later ends
- * the process at once. SIGHUP asks to stop if `hangup_stops`, and otherwise to reopen the output.
+ * SIGINT and SIGTERM ask to stop. One that comes over a second later ends the process at once.
+ * SIGHUP asks to stop if `hangup_stops`, and otherwise to reopen the output.
  */
-void signals_install(bool screen, bool hangup_stops);
+void signals_install(bool hangup_stops);
 
 /* The signal that first asked to stop, or 0. */
 int signals_stop(void);

@@ -61,7 +61,7 @@ static void put_names(struct buffer *out, const row_list *rows)
 
 	for (size_t i = 0; i < shown; i++) {
 		buffer_puts(out, !i ? "" : i + 1 == rows->count ? " and " : ", ");
-		buffer_puts(out, layout_row_label(rows->items[i]));
+		buffer_printf(out, "`%s`", layout_row_label(rows->items[i]));
 	}
 	if (shown < rows->count)
 		buffer_printf(out, " and %zu more", rows->count - shown);
@@ -175,7 +175,7 @@ static bool advise_mixed_line(struct page *page, const struct layout_rows *layou
 	bool mixed = written.count && read.count;
 
 	if (mixed) {
-		buffer_printf(&text, "Line %" PRIu64 " holds write-hot ", line);
+		buffer_printf(&text, "Line %" PRIu64 " now holds write-hot ", line);
 		put_names(&text, &written);
 		buffer_puts(&text, " with read-hot ");
 		put_names(&text, &read);
@@ -201,6 +201,17 @@ static void advise_mixed_lines(struct page *page, const struct layout_rows *layo
 		for (int i = 0; i < 2 && on_line(row, next) && said < MAX_MIXED_LINES; i++)
 			said += advise_mixed_line(page, layout, next++);
 	}
+}
+
+static bool has_both_kinds(const struct layout_rows *layout)
+{
+	bool written = false, read = false;
+
+	vector_for_each(row, &layout->rows) {
+		written |= is_write_hot(row);
+		read |= is_read_hot(row);
+	}
+	return written && read;
 }
 
 static bool has_false_sharing(const struct dump *dump, const struct dump_type *type)
@@ -247,6 +258,12 @@ void layout_advice(struct page *page, const struct dump *dump, const struct layo
 	}
 	if (order.hot_members)
 		advise_order(page, layout, &order, contended);
+	if (order.members.count && !contended && has_both_kinds(layout)) {
+		buffer_puts(&text,
+			    "That order packs written members with read ones, which suits an "
+			    "object that one CPU uses at a time.");
+		say(page, STYLE_PLAIN, &text);
+	}
 	advise_mixed_lines(page, layout);
 	advise_arrays(page, layout);
 	if (type && order.hot_members > 1 && order.alignment < CACHE_LINE_SIZE &&

@@ -42,7 +42,7 @@ static bool same_data(const struct dump_access *a, const struct dump_access *b)
 static void put_short_name(struct buffer *out, const struct dump_access *access)
 {
 	if (access->path && *access->path)
-		buffer_puts(out, access->path);
+		buffer_printf(out, "`%s`", access->path);
 	else if (access->type)
 		sharing_data_label(out, access);
 	else

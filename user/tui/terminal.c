@@ -31,7 +31,7 @@ static struct {
 	struct sigaction earlier[ARRAY_SIZE(fatal_signals)];
 } terminal;
 
-static void restore_at_once(void)
+void terminal_restore_at_once(void)
 {
 	if (!atomic_exchange(&terminal.taken, false))
 		return;
@@ -49,7 +49,7 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context)
 
 	/* A fault under a guard is survived, by the handler that came before this one. */
 	if (!guard_is_active() || earlier->sa_handler == SIG_DFL)
-		restore_at_once();
+		terminal_restore_at_once();
 	if (earlier->sa_handler == SIG_DFL) {
 		signal(number, SIG_DFL);
 		raise(number);
@@ -74,7 +74,7 @@ static void install_handlers(void)
 				   .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER };
 
 	if (!installed)
-		atexit(restore_at_once);
+		atexit(terminal_restore_at_once);
 	for (size_t i = 0; i < ARRAY_SIZE(fatal_signals) && !installed; i++) {
 		struct sigaction *earlier = &terminal.earlier[i];
 

@@ -26,6 +26,9 @@ enum key {
 int terminal_open(struct error *error);
 void terminal_close(void);
 
+/* For a signal handler, on any thread, that is about to end the process. Harmless if not open. */
+void terminal_restore_at_once(void);
+
 /* An empty page as wide as the terminal. */
 struct page terminal_page(void);
 size_t terminal_height(void);
