@@ -93,7 +93,7 @@ const struct command_entry command_table[COMMANDS] = {
 			"Shows any view of a recording, or merges JSON dumps into one table.\n"
 			"It needs no privileges. A FILE of - is standard input.\n",
 		.examples =
-			"  dtlive report incident.rec --from 2026-01-02T03:12:00Z --to 2026-01-02T03:13:00Z\n"
+			"  dtlive report incident.rec --from 2026-01-02T03:12:00Z -i 10s\n"
 			"  dtlive report incident.rec --annotate forward\n"
 			"  dtlive report incident.rec --format html -o incident.html\n"
 			"  dtlive report fleet/*.json --by type\n",
