@@ -182,6 +182,12 @@ static int start(struct live *live, const struct capture_options *options, struc
 	live->tracker = tracker_create(live->queue, live->source->files,
 				       attachment_scope(live->attachment));
 	mark_start(info);
+	if (options->duration)
+		live->stream.last_tick = (struct record){
+			.size = sizeof(struct record),
+			.kind = RECORD_TICK,
+			.time = info->start_time + options->duration,
+		};
 	queue_publish(live->queue, info->start_time, false);
 	attachment_start(live->attachment);
 	vector_for_each(process, &live->target.processes)

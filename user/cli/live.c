@@ -33,6 +33,7 @@ static struct capture_options capture_options_for(const struct options *options)
 		.frequency = options->frequency,
 		.period = options->period,
 		.skid = skids[options->skid],
+		.duration = options->duration,
 		.record_path = options->record,
 		.record_limit = options->record_limit,
 	};

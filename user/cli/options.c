@@ -1,11 +1,9 @@
 #include "cli/options.h"
 
 #include <getopt.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 
-#include "capture/capture.h"
 #include "cli/option_table.h"
 #include "cli/output_name.h"
 #include "cli/values.h"
@@ -81,15 +79,9 @@ static int set_time(const struct given *given, u64 least, const char *expected, 
 	return invalid(given, expected);
 }
 
-static int set_size(const struct given *given, u64 least, u64 *bytes)
+static int set_size(const struct given *given, u64 least, const char *expected, u64 *bytes)
 {
-	char expected[80];
-
-	if (parse_size(given->value, bytes) && *bytes >= least)
-		return 0;
-	snprintf(expected, sizeof(expected), "a size of at least %" PRIu64 "M, such as 200M or 2G",
-		 least >> 20);
-	return invalid(given, expected);
+	return parse_size(given->value, bytes) && *bytes >= least ? 0 : invalid(given, expected);
 }
 
 static int set_moment(const struct given *given, struct moment *moment)
@@ -205,9 +197,10 @@ static int apply(const struct given *given, struct options *options)
 	case OPTION_KEEP:
 		return set_count(given, MOST_KEPT, &options->keep);
 	case OPTION_RECORD_LIMIT:
-		return set_size(given, RECORD_LIMIT_MIN, &options->record_limit);
+		return set_size(given, 1, "a size such as 200M or 2G", &options->record_limit);
 	case OPTION_MAX_MEMORY:
-		return set_size(given, LEAST_MAX_MEMORY, &options->max_memory);
+		return set_size(given, LEAST_MAX_MEMORY,
+				"a size of at least 1M, such as 200M or 2G", &options->max_memory);
 	case OPTION_FROM:
 		return set_moment(given, &options->from);
 	case OPTION_TO:
@@ -399,8 +392,8 @@ static int check_output(const struct options *options, struct error *error)
 	if (options->sharing && !format_shows_sharing(options->format))
 		return fail(error, "--format %s does not show --sharing",
 			    format_names[options->format]);
-	if (options->record_limit && (!options->record || records_to_stdout))
-		return fail(error, "--record-limit needs --record with a file");
+	if (options->record_limit && !options->record)
+		return fail(error, "--record-limit needs --record");
 	if (records_to_stdout && !options->output && options->format != FORMAT_TEXT) {
 		fail(error, "the recording and the dumps cannot both go to standard output");
 		return suggest(error, "give -o FILE, or --record FILE");

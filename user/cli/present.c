@@ -90,12 +90,6 @@ int present_dump(const struct options *options, const struct dump *dump)
 	CLEANUP(buffer_free) struct buffer document = {};
 	struct error error;
 
-	if (options->annotate || options->format == FORMAT_SAMPLES) {
-		notice("give report a single recording, made with --record",
-		       "%s needs the samples themselves, which a table does not keep",
-		       options->annotate ? "--annotate" : "--format samples");
-		return STATUS_FAILED;
-	}
 	/* One dump would make a timeline of one point. */
 	if (options->format != FORMAT_HTML)
 		renderer_observe(renderer, dump);

@@ -5,7 +5,10 @@
 #include "cli/output_file.h"
 #include "profile/dump.h"
 
-/* For a command with one result. Both tell the user of errors, and return the exit status. */
+/*
+ * For a command with one result. Both tell the user of errors, and return the exit status. The
+ * caller must refuse --annotate and --format samples, which a dump alone cannot serve.
+ */
 int present_dump(const struct options *options, const struct dump *dump);
 int present_document(const struct options *options, const struct buffer *document);
 

@@ -64,8 +64,6 @@ static int set_times(struct session *session, const struct options *options, str
 	session->duration = options->duration;
 	session->start = record_time(info, &options->from, info->start_time);
 	session->end = record_time(info, &options->to, NEVER);
-	if (options->duration)
-		session->end = session->start + options->duration;
 	session->now = session->interval_start = session->start;
 	session->boundary = add_up_to_never(session->start, session->plan.interval ?: NEVER);
 	session->cut = NEVER;

@@ -113,6 +113,11 @@ int command_report_dumps(const struct options *options, struct input *first)
 	struct error error;
 
 	if (needs_recording(options)) {
+		if (first->recording) {
+			notice("report on one at a time", "%s needs a single recording",
+			       needs_recording(options));
+			return STATUS_FAILED;
+		}
 		fail(&error, "%s needs a recording, and %s is not one", needs_recording(options),
 		     first->name);
 		suggest(&error,
