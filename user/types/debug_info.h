@@ -12,10 +12,10 @@ struct address_range {
 /* One addend of a variable's value. */
 struct location_term {
 	enum {
-		TERM_REGISTER, /* what a register holds */
-		TERM_ENTRY,    /* what it held when the function was entered */
-		TERM_FRAME,    /* the canonical frame address */
-		TERM_IMAGE,    /* the image's load address */
+		TERM_REGISTER,	 /* what a register holds */
+		TERM_ENTRY,	 /* what it held when the function was entered */
+		TERM_FRAME,	 /* the canonical frame address */
+		TERM_FRAME_BASE, /* what a register holds between the prologue and the epilogue */
 	} kind;
 	u8 reg;
 	bool load; /* then the word at that value plus `displacement`, instead */
@@ -99,4 +99,16 @@ struct debug_info {
 	const char *damage;
 };
 
-void function_info_free(struct function_info *function);
+static inline void function_info_free(struct function_info *function)
+{
+	vector_free(&function->ranges);
+	vector_free(&function->locations);
+}
+
+/* Whether a symbol is a copy that the compiler made with other parameters than the source has. */
+static inline bool is_clone_name(const char *name)
+{
+	return name &&
+	       (strstr(name, ".isra") || strstr(name, ".constprop") || strstr(name, ".part") ||
+		strstr(name, ".specialized") || strstr(name, "._omp_fn"));
+}

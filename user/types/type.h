@@ -7,6 +7,9 @@
 
 #include "base/common.h"
 
+/* Stands in the name of a type that has neither a tag nor a typedef. */
+#define ANONYMOUS_TAG "{...}"
+
 enum type_kind {
 	TYPE_VOID,
 	TYPE_INTEGER, /* also enums, booleans and characters */
