@@ -1,0 +1,9 @@
+# shellcheck shell=dash
+# The clock is the host's here, and samples land only where a basic block starts.
+
+work taskset -c 1 walker
+step first dtlive --format samples -a -u -C 0 -d 2
+step second dtlive --format samples -a -u -C 1 -d 2
+echo 0 >/sys/devices/system/cpu/cpu1/online
+step offline dtlive --format samples -a -u -d 2
+stop_work
