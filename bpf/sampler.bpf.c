@@ -118,11 +118,13 @@ static __always_inline void identify(struct raw_sample *sample, struct task_stru
 
 static __always_inline long read_stack(struct raw_sample *sample, u32 size, u64 address)
 {
-	if (!(sample->flags & RAW_KERNEL))
-		return bpf_probe_read_user(sample->stack, size, (void *)address);
-	if (settings.reads_kernel)
+	/* Under lockdown, libbpf swaps even the user helper for an old one that is forbidden too.
+	 */
+	if (!settings.reads_kernel)
+		return -1;
+	if (sample->flags & RAW_KERNEL)
 		return bpf_probe_read_kernel(sample->stack, size, (void *)address);
-	return -1;
+	return bpf_probe_read_user(sample->stack, size, (void *)address);
 }
 
 /* Returns how many bytes it got: near the stack's end, only those up to the end of the page. */

@@ -36,8 +36,10 @@ static int check_open(const struct attachment *attachment, const struct perf_eve
 	if (scope.cgroup && (problem == ENOENT || problem == EBADF) && !attributes->sample_period) {
 		fail(error, "cannot sample %s: its hierarchy has no perf_event controller",
 		     attachment->target->name);
-		return suggest(error,
-			       "name it in the hierarchy that has; /proc/cgroups says which");
+		return suggest(
+			error,
+			"name it in the hierarchy that has (see /proc/cgroups); with cgroup v2, "
+			"enable any controller in the root's cgroup.subtree_control");
 	}
 	return perf_explain(problem, attributes, attachment->event->name, attachment->target->name,
 			    error);

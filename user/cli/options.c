@@ -4,9 +4,9 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/values.h"
 #include "cli/option_table.h"
 #include "cli/output_name.h"
-#include "cli/values.h"
 
 #define DEFAULT_TOP 20
 #define DEFAULT_MAX_MEMORY (1ull << 30)

@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "base/values.h"
 #include "base/vector.h"
 #include "cli/output_name.h"
-#include "cli/values.h"
 
 struct output_file {
 	struct output_settings settings;

@@ -5,7 +5,7 @@
 #include <stdarg.h>
 
 #include "base/buffer.h"
-#include "base/timestamp.h"
+#include "base/values.h"
 
 #define NEWEST_SCHEMA 1
 
@@ -321,7 +321,7 @@ static void parse_time(struct parser *parser, const json_t *json, struct dump *d
 	const json_t *seconds = get(parser, json, "seconds", REQUIRED);
 	double nanoseconds = json_number_value(seconds) * NANOSECONDS_PER_SECOND;
 
-	if (start && !timestamp_parse(start, &dump->start))
+	if (start && !parse_date(start, &dump->start))
 		reject(parser, "start", "must be a date like 2026-01-02T03:04:05.678Z");
 	if (json_is_number(seconds) && nanoseconds >= 0 && nanoseconds < 0x1p63)
 		dump->nanoseconds = llround(nanoseconds);

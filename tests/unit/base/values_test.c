@@ -1,4 +1,4 @@
-#include "cli/values.h"
+#include "base/values.h"
 
 #include "report/text.h"
 #include "tests/unit/unit.h"

@@ -1,4 +1,4 @@
-/* The values of options. Each takes the whole text or returns false, and never overflows. */
+/* Numbers and dates in text. Each takes the whole text or returns false, and never overflows. */
 #pragma once
 
 #include "base/common.h"
