@@ -232,8 +232,10 @@ static void parse_modrm(struct parser *parser, struct x86_encoding *encoding, bo
 
 static char layout_of(const struct x86_encoding *encoding)
 {
+	static const char xop_layouts[] = "xxxxxxxxBmZxxxxxxxxxxxxxxxxxxxxx";
+
 	if (encoding->scheme == SCHEME_XOP)
-		return encoding->map <= 10 ? "BmZ"[encoding->map - 8] : 'x';
+		return xop_layouts[encoding->map & 31];
 	switch (encoding->map) {
 	case MAP_PRIMARY:
 		return encoding->scheme == SCHEME_LEGACY ? primary_layouts[encoding->opcode] : 'x';

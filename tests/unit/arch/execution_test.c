@@ -19,6 +19,7 @@ struct machine {
 
 /* Copied to where it can be patched. It runs the slot with the state of a struct machine. */
 extern const u8 stub_start[], stub_slot[], stub_taken[], stub_end[];
+__asm__(".globl stub_start, stub_slot, stub_taken, stub_end");
 
 /* clang-format off */
 #if defined(__x86_64__)
@@ -102,7 +103,7 @@ static const u32 classes[][2] = {
 	{ 0x0b200000, 0xe01fefff }, { 0x1a800000, 0xc01ff7ff }, { 0x1b000000, 0x801fffff },
 	{ 0x9b200000, 0x009fffff }, { 0x39000000, 0xc07fffff }, { 0x39800000, 0x407fffff },
 	{ 0x38000000, 0xc05fffff }, { 0x38204800, 0xc05fb3ff }, { 0x28000000, 0x81ffffff },
-	{ 0x540000a0, 0x0000000f }, { 0x340000a0, 0x8100001f }, { 0x360000a0, 0x81f8001f },
+	{ 0x540000a0, 0x0000000f }, { 0x340000a0, 0x8100000f }, { 0x360000a0, 0x81f8000f },
 };
 /* clang-format on */
 
@@ -241,7 +242,7 @@ static bool agrees(const struct insn *insn, const struct prediction *prediction,
 
 	for_each_register(reg, low_bits(GENERAL_REGISTERS) & ~insn->clobbers & ~RESERVED_REGISTERS)
 		if (truncate_to(prediction->values[reg] ^ after->registers[reg],
-				reg == narrow ? access->size : 8))
+				access && reg == narrow ? access->size : 8))
 			return false;
 	if (insn->control == CONTROL_BRANCH &&
 	    arch_host()->branch_taken(insn, after->registers, after->flags) !=

@@ -134,7 +134,8 @@ static u64 implicit_writes(const struct statement *statement, bool repeats)
 		return BIT(RSP);
 	if (IS(name, "(leave|enter)w?"))
 		return BIT(RSP) | BIT(RBP);
-	if (IS(name, "cbw|cwde|cdqe|lahf|xlat|cmpxchg|xbeginw?|int|vmm?call|vmfunc|pconfig"))
+	if (IS(name,
+	       "cbw|cwde|cdqe|lahf|xlat|cmpxchg|xbeginw?|int|vmm?call|vmgexit|vmfunc|pconfig"))
 		return BIT(RAX);
 	if (IS(name, "cwd|cdq|cqo"))
 		return BIT(RDX);
@@ -168,6 +169,8 @@ static const char *judge_operand(const struct statement *statement, size_t posit
 
 	if (same_text(name, "xlat")) /* objdump leaves al out */
 		address = operand_extended(RBX, RAX, EXTEND_U8, 1);
+	if (same_text(name, "pop") && address.base == RSP) /* it has moved by then */
+		address.constant += 8;
 	if (IS(name, "tile.*")) {
 		address = operand_offset(address.base, address.constant);
 		address.opaque = true;
@@ -315,13 +318,48 @@ static const char *judge_generated(const struct listed *listed)
 	return complaint;
 }
 
+static const char *glibc_path(void)
+{
+	return either_path("/lib/x86_64-linux-gnu/libc.so.6",
+			   "/usr/x86_64-linux-gnu/lib/libc.so.6");
+}
+
 static void glibc(void **state)
 {
 	(void)state;
-	judge_listing(OBJDUMP " -d",
-		      either_path("/lib/x86_64-linux-gnu/libc.so.6",
-				  "/usr/x86_64-linux-gnu/lib/libc.so.6"),
-		      1, judge_decoding_and_text, 50000);
+	judge_listing(OBJDUMP " -d", glibc_path(), 1, judge_decoding_and_text, 50000);
+}
+
+/* Where the text is our own rather than capstone's, it is objdump's, apart from the spaces. */
+static const char *judge_text(const struct listed *listed)
+{
+	struct statement ours, theirs;
+	struct buffer text = { 0 };
+	size_t kept = 0;
+
+	split_statement(listed->text, &theirs);
+	if (!IS(theirs.mnemonic, "k.*|vmovdq[au][0-9]+|vptestn?m.|vpternlog.") &&
+	    !IS(listed->text, "vp.*%k[0-7].*"))
+		return NULL;
+	arch_x86_64.format(decoder, listed->bytes, listed->length, listed->address, &text);
+	for (size_t i = 0; i < text.size; i++)
+		if (!kept || text.bytes[i] != ' ' || text.bytes[kept - 1] != ',')
+			text.bytes[kept++] = text.bytes[i];
+	buffer_truncate(&text, kept);
+	split_statement(buffer_text(&text), &ours);
+	buffer_free(&text);
+
+	for (size_t i = 0; i < ARRAY_SIZE(ours.operands); i++)
+		if (!starts_with(theirs.operands[i], ours.operands[i]) ||
+		    ours.count != theirs.count)
+			return "operand text";
+	return same_text(ours.mnemonic, theirs.mnemonic) ? NULL : "mnemonic";
+}
+
+static void glibc_avx512_text(void **state)
+{
+	(void)state;
+	judge_listing(OBJDUMP " -d -M att", glibc_path(), 1, judge_text, 50000);
 }
 
 static void named_file(void **state)
@@ -389,6 +427,7 @@ static void every_opcode(void **state)
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = { cmocka_unit_test(glibc),
+					    cmocka_unit_test(glibc_avx512_text),
 					    cmocka_unit_test(every_opcode) };
 	const struct CMUnitTest named[] = { cmocka_unit_test_prestate(named_file, argv[argc - 1]) };
 	int failures;
