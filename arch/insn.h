@@ -69,8 +69,8 @@ enum op_kind {
 	/* `size` bytes at operand are read and written; reg, if any, gets what they held. */
 	OP_UPDATE,
 	/*
-	 * Sets the flags from the low `size` bytes (1 to 8) of operand.base against operand.constant,
-	 * which is zero-extended; bounds jump tables.
+	 * Sets the flags from the low `size` bytes (1 to 8) of operand.base against
+	 * operand.constant, which is zero-extended; bounds jump tables.
 	 */
 	OP_COMPARE,
 };
