@@ -403,7 +403,10 @@ void layout_order_compute(struct layout_order *order, const struct layout_rows *
 	CLEANUP(search_free) struct search search = { .order = order };
 	struct cost best = { UINT64_MAX, UINT64_MAX };
 
+	*order = (struct layout_order){};
 	collect(&search, layout);
+	if (!search.ranges.count || !search.members.count)
+		return;
 	*order = (struct layout_order){
 		.hot_members = search.ranges.count,
 		.hot_bytes = count_hot(&search, search.members.items, search.members.count, 8),

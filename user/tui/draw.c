@@ -53,6 +53,15 @@ static size_t keep_in_sight(size_t scroll, size_t position, size_t height)
 	return position >= scroll + height ? position - height + 1 : scroll;
 }
 
+static const char *why_no_rows(const struct screen *screen)
+{
+	if (screen->filter.size)
+		return "No row matches the filter. Escape clears it.";
+	if (screen_dump(screen)->total)
+		return "No sample touched data whose type is known.";
+	return "No samples: the target was idle, or the event did not occur.";
+}
+
 /* A table can have very many rows, so only those in sight are put on the page. */
 static void put_table(struct body *body, struct screen *screen, size_t height)
 {
@@ -62,11 +71,7 @@ static void put_table(struct body *body, struct screen *screen, size_t height)
 	size_t count = rows->list.count, room = height ? height - 1 : 0;
 
 	if (!count) {
-		page_wrap(&body->page, STYLE_PLAIN,
-			  screen->filter.size	 ? "No row matches the filter. Escape clears it."
-			  : rows->dump->total	 ? "No sample touched data whose type is known."
-			  : screen->loading.size ? "No samples have been resolved yet."
-						 : "No samples: the target is idle.");
+		page_wrap(&body->page, STYLE_PLAIN, why_no_rows(screen));
 		return;
 	}
 
@@ -247,8 +252,8 @@ static void put_status(struct page *page, const struct screen *screen)
 static void put_keys(struct page *page, const struct screen *screen, bool more_below)
 {
 	static const char *const keys[] = {
-		[VIEW_TABLE] =
-			"? help  q quit  Enter layout  a code  c sharing  g group  / filter  z total",
+		[VIEW_TABLE] = "? help  q quit  Enter layout  a code  c sharing  "
+			       "g group  / filter  z total",
 		[VIEW_LAYOUT] = "? help  q quit  Esc back  End advice  a code  z total",
 		[VIEW_CODE] = "? help  q quit  Esc back  T types  s source  z total",
 		[VIEW_SHARING] = "? help  q quit  Esc back  z total",

@@ -217,12 +217,14 @@ void tui_show(struct tui *tui, struct dump *interval, struct dump *total)
 {
 	pthread_mutex_lock(&tui->lock);
 
-	CLEANUP(dump_cleanup) struct dump *unseen_interval = tui->mailbox.interval;
-	CLEANUP(dump_cleanup) struct dump *unseen_total = tui->mailbox.total;
+	struct dump *unseen_interval = tui->mailbox.interval;
+	struct dump *unseen_total = tui->mailbox.total;
 
 	tui->mailbox.interval = interval;
 	tui->mailbox.total = total;
 	pthread_mutex_unlock(&tui->lock);
+	dump_destroy(unseen_interval);
+	dump_destroy(unseen_total);
 }
 
 static void serve_listing(struct tui *tui)
@@ -233,7 +235,7 @@ static void serve_listing(struct tui *tui)
 
 	bool wanted = mailbox->wants_listing;
 	struct site site = mailbox->site;
-	CLEANUP(arena_free) struct arena site_strings = mailbox->site_strings;
+	struct arena site_strings = mailbox->site_strings;
 
 	mailbox->site_strings = (struct arena){};
 	mailbox->wants_listing = false;
@@ -244,6 +246,7 @@ static void serve_listing(struct tui *tui)
 	CLEANUP(listing_cleanup)
 	struct listing *listing = tui->session.list(tui->session.context, &site);
 
+	arena_free(&site_strings);
 	pthread_mutex_lock(&tui->lock);
 	if (!mailbox->wants_listing) {
 		mailbox->listing = TAKE(listing);
