@@ -1,7 +1,10 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/auxv.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 
 #include "image/machine.h"
 #include "scratch.h"
@@ -180,6 +183,29 @@ static void a_replay_never_uses_another_build(void **state)
 	machine_destroy(machine);
 }
 
+static void debug_files_are_found_inside_a_container(void **state)
+{
+	struct machine *machine = create(&live);
+	pid_t child;
+	int status;
+
+	(void)state;
+	shell("rm -rf store && strip -o stripped abcdef01 && install -D abcdef01 root/debug && "
+	      "mkdir -p root/usr/lib/debug/.build-id/ab && "
+	      "ln -s /debug root/usr/lib/debug/.build-id/ab/cdef01.debug");
+	if ((child = fork()) == 0)
+		_exit(prctl(PR_SET_PDEATHSIG, SIGKILL) || chroot("root") || raise(SIGSTOP));
+	assert_true(waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status));
+	map_library(machine, child, "stripped");
+
+	struct place place = find(machine, child, BASE);
+
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+	assert_int_equal(image_debug(place.module->image)->state, DEBUG_READY);
+	machine_destroy(machine);
+}
+
 static void evicted_images_come_back(void **state)
 {
 	struct machine *machine = create(&live);
@@ -282,6 +308,7 @@ int main(void)
 		cmocka_unit_test(this_process_is_placed),
 		cmocka_unit_test(lifetimes_are_followed),
 		cmocka_unit_test(a_replay_never_uses_another_build),
+		cmocka_unit_test(debug_files_are_found_inside_a_container),
 		cmocka_unit_test(evicted_images_come_back),
 		cmocka_unit_test(a_storm_of_processes_leaves_memory_flat),
 		cmocka_unit_test(mappings_replace_what_they_overlap),
