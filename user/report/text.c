@@ -148,11 +148,10 @@ static bool drop_namespace(struct buffer *name, size_t remaining)
 static void shorten(struct buffer *name, size_t width, const char *dots)
 {
 	for (size_t depth = DEEPEST_TEMPLATE; depth-- && text_width(name->bytes) > width;) {
-		struct buffer shorter = {};
+		AUTO_FREE char *longer = xstrdup(name->bytes);
 
-		text_elide_templates(&shorter, name->bytes, depth, dots);
-		buffer_free(name);
-		*name = shorter;
+		buffer_truncate(name, 0);
+		text_elide_templates(name, longer, depth, dots);
 	}
 	/* A bound, as each step moves the whole name. A method keeps its class. */
 	for (int steps = 16; steps && text_width(name->bytes) > width; steps--) {
