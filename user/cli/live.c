@@ -94,10 +94,10 @@ static int run_dumps(const struct options *options, const struct capture_options
 	int failure = options->program ? STATUS_WRAPPER_FAILED : STATUS_FAILED;
 	struct output_settings settings = present_settings(options);
 	struct error error;
-	CLEANUP(output_cleanup) struct output *output = output_open(&settings, &error);
 
 	signals_install(isatty(settings.fd));
 
+	CLEANUP(output_cleanup) struct output *output = output_open(&settings, &error);
 	CLEANUP(stream_cleanup)
 	struct stream *stream = output ? stream_open_live(capture, &failure, &error) : NULL;
 
