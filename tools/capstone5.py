@@ -2,7 +2,6 @@
 
 The packages are unpacked into the cache, never installed. Run it from the repository's root.
 """
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -27,7 +26,7 @@ def check(root: Path) -> int:
     tests = [BUILD / source.with_suffix("") for source in sources]
     # The compiler searches these before the directories that pkg-config names.
     subprocess.run(["make", "-s", f"BUILD={BUILD}", f"CPPFLAGS=-I{root}/usr/include/capstone",
-                    f"LDFLAGS=-L{libraries} -Wl,-rpath,{libraries}", *map(os.fspath, tests)],
+                    f"LDFLAGS=-L{libraries} -Wl,-rpath,{libraries}", *map(str, tests)],
                    check=True)
     for test in tests:
         if "libcapstone.so.5" not in subprocess.check_output(["ldd", test], text=True):
