@@ -21,6 +21,9 @@ export PATH := $(PATH):/usr/sbin
 # Sampling needs privileges; building does not.
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 
+# For the makes that `make demo` and `make test` start, unless the user has chosen.
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
 # A build never installs anything. It stops before it starts, and names what is missing.
 ifneq ($(filter $(BUILD)/dtlive install,$(or $(MAKECMDGOALS),$(BUILD)/dtlive)),)
 ifeq ($(shell { $(PKG_CONFIG) --exists $(LIBRARIES) && command -v clang && \

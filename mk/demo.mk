@@ -11,7 +11,8 @@ demo-programs: $(DEMO) $(DEMO)-reordered
 
 # A second make, as this one looked for the libraries before they were installed.
 demo: setup ## install what is missing, build, and profile a program with a layout problem
-	@$(MAKE) -s $(BUILD)/dtlive demo-programs
+	@echo 'building $(BUILD)/dtlive'
+	@$(MAKE) -s $(JOBS) $(BUILD)/dtlive demo-programs
 	$(AS_ROOT) $(BUILD)/dtlive -u -- $(DEMO) 3
 	@printf '\nFive hot members on five cache lines. With them on one:\n'
 	$(DEMO)-reordered 1

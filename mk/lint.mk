@@ -2,7 +2,7 @@
 
 find_sources = $(shell find $(wildcard .ci arch bpf demo packaging tests tools user vmlinux) \
 	-type f \( $(1) \) | sort)
-scripts_for = $(shell grep -rlIE '^.!.*[/ ]($(1))$$' $(wildcard .ci packaging tests tools))
+scripts_for = $(shell grep -rlIE '^.!.*[/ ]($(1))$$' $(wildcard .ci demo packaging tests tools))
 
 C_FILES := $(call find_sources,-name '*.[ch]' -o -name '*.cc')
 SHELL_FILES = $(sort $(call find_sources,-name '*.sh' -o -name '*.bash') $(call scripts_for,sh|bash))

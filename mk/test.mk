@@ -15,17 +15,17 @@ test-setup:
 
 # Each is a second make, as this one looked for the libraries before they were installed.
 test: test-setup ## install what is missing, build, and run the tests
-	@$(MAKE) -s check
+	@$(MAKE) -s $(JOBS) check
 
 test-asan: test-setup ## the tests under AddressSanitizer and UndefinedBehaviorSanitizer
-	@$(MAKE) -s check BUILD=$(BUILD)/asan MARKERS='$(MARKERS) and not matrix' \
+	@$(MAKE) -s $(JOBS) check BUILD=$(BUILD)/asan MARKERS='$(MARKERS) and not matrix' \
 		CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
 
 test-tsan: test-setup ## the threaded parts under ThreadSanitizer
-	@$(MAKE) -s check BUILD=$(BUILD)/tsan MARKERS=threads CFLAGS='-O1 -g -fsanitize=thread'
+	@$(MAKE) -s $(JOBS) check BUILD=$(BUILD)/tsan MARKERS=threads CFLAGS='-O1 -g -fsanitize=thread'
 
 test-browser: test-setup ## open the HTML report in Chromium
 	@tools/dependencies install browser
-	@$(MAKE) -s check MARKERS=browser
+	@$(MAKE) -s $(JOBS) check MARKERS=browser
 
 .PHONY: check test-setup test test-asan test-tsan test-browser

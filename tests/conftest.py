@@ -78,8 +78,11 @@ class UnitProgram(pytest.File):
     """One item for each test that a cmocka source registers. The program runs once for all."""
 
     def collect(self):
+        source = self.path.read_text()
+        if re.search(r"\b(pthread_create|stream_open_live)\(", source):
+            self.add_marker("threads")
         pattern = r"\bcmocka_unit_test\w*\(\s*(\w+)"
-        for name in dict.fromkeys(re.findall(pattern, self.path.read_text())) or ["main"]:
+        for name in dict.fromkeys(re.findall(pattern, source)) or ["main"]:
             yield UnitTest.from_parent(self, name=name)
 
     @functools.cached_property
