@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from support import TIMEOUT, check_dump, dumps, json_lines, run, share, wait_until
+from support import DTLIVE, TIMEOUT, check_dump, dumps, json_lines, run, share, wait_until
 
 JSON = ("-u", "--format", "json")
 
@@ -177,6 +177,21 @@ def test_a_whole_file_is_replaced_through_its_link(idle, tmp_path):
         assert reader.read() == "old"
     assert link.is_symlink() and len(read_dumps(real)) == 1
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_file_that_is_a_mount_point(idle, tmp_path):
+    (tmp_path / "outside").write_text("old")
+    (tmp_path / "inside").touch()
+    subprocess.run(["unshare", "--mount", "sh", "-c", 'mount --bind outside inside && exec "$@"',
+                    "sh", DTLIVE, "-p", str(idle.pid), *JSON, "-d10ms", "-o", "inside"],
+                   cwd=tmp_path, check=True)
+    assert len(read_dumps(tmp_path / "outside")) == 1 and len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_private_file_stays_private(idle, tmp_path):
+    (tmp_path / "out").touch(0o600)
+    run("-p", idle.pid, "-d", "10ms", "-o", tmp_path / "out", umask=0)
+    assert stat.S_IMODE((tmp_path / "out").stat().st_mode) == 0o600
 
 
 @pytest.mark.parametrize("arguments, mode", [

@@ -126,14 +126,25 @@ static char *final_path(const char *path)
 	return (stat(path, &status) == 0 ? realpath(path, NULL) : NULL) ?: xstrdup(path);
 }
 
+/* A file that is a mount point, as a container's single-file volume is, cannot be renamed over. */
+static int overwrite(struct output_file *file, const char *path, const struct buffer *dump)
+{
+	file->fd = open(path, O_WRONLY | O_APPEND | O_TRUNC | O_CLOEXEC);
+	return file->fd < 0 ? -1 : write_all(file->fd, dump->bytes, dump->size);
+}
+
 static int replace(struct output_file *file, const char *name, const struct buffer *dump)
 {
 	CLEANUP(draft_free) struct draft draft = { .fd = -1 };
 	AUTO_FREE char *path = final_path(name);
+	struct stat old;
+	bool was_private = stat(path, &old) == 0 && !(old.st_mode & (S_IRGRP | S_IROTH));
 
-	if (draft_open(&draft, path, file->settings.private) ||
-	    write_all(draft.fd, dump->bytes, dump->size) || draft_publish(&draft, path))
+	if (draft_open(&draft, path, file->settings.private || was_private) ||
+	    write_all(draft.fd, dump->bytes, dump->size))
 		return -1;
+	if (draft_publish(&draft, path))
+		return errno == EBUSY ? overwrite(file, path, dump) : -1;
 	file->fd = draft.fd;
 	draft.fd = -1;
 	return 0;
