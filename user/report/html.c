@@ -121,9 +121,11 @@ static void put_row(struct buffer *out, const struct rows *rows, size_t index)
 	html_text(out, text_percent(row->writes, row->samples).text);
 	buffer_puts(out, "<td class=\"name\">");
 	if (row->site) {
-		html_name(out, row->site->site.function ?: row->site->site.object ?: "?", NAME_WIDTH);
+		const struct site *site = &row->site->site;
+
+		html_name(out, site->function ?: site->object ?: "?", NAME_WIDTH);
 		buffer_puts(out, " <span class=\"faint\">");
-		html_name(out, row->site->site.source ?: "", NAME_WIDTH);
+		html_name(out, site->source ?: "", NAME_WIDTH);
 		buffer_puts(out, "</span>");
 	}
 	buffer_puts(out, "\n");

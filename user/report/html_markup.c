@@ -102,7 +102,8 @@ const char html_stylesheet[] =
 	"svg text { fill: var(--faint); font-size: 12px }\n"
 	".line { display: grid; grid-template-columns: 64px repeat(64, minmax(0, 1fr));\n"
 	"  margin: 2px 0; font: 11px/28px var(--mono) }\n"
-	".line > * { grid-row: 1; overflow: hidden; white-space: nowrap; text-overflow: ellipsis }\n"
+	".line > * { grid-row: 1; overflow: hidden; white-space: nowrap;\n"
+	"  text-overflow: ellipsis }\n"
 	".line b { font-weight: 400; color: var(--faint) }\n"
 	".line span { margin-right: 2px; text-indent: 4px; border-radius: 3px;\n"
 	"  background: var(--cold); color: var(--faint) }\n"
@@ -114,4 +115,4 @@ const char html_stylesheet[] =
 	".line .h4 { background: #cf3a1f; color: #fff }\n"
 	".line .h5 { background: #8f1420; color: #fff }\n"
 	".skipped { padding-left: 64px; font-size: 11px; color: var(--faint) }\n"
-	".verdict { margin-right: 10px; padding: 2px 9px; border: 1px solid; border-radius: 10px }\n";
+	".verdict { margin-right: 9px; padding: 2px 9px; border: 1px solid; border-radius: 1em }\n";
