@@ -19,7 +19,7 @@ struct region {
 struct address_space;
 
 /* Replaces whatever the region overlaps. Holds the region's module for as long as it is mapped. */
-void address_space_map(struct address_space **space, const struct region *region);
+void address_space_map(struct address_space **pointer, const struct region *region);
 
 struct address_space *address_space_share(struct address_space *space);
 void address_space_release(struct address_space *space);

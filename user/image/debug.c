@@ -64,12 +64,12 @@ struct elf_file *image_dwarf_file(struct image *image)
 		return image->file;
 	if (!wanted->searched && image->file)
 		search_debug_file(image);
-	else if (!wanted->searched)
+	else if (!wanted->searched && image->running)
 		image->running->search_debug_file(image->running, wanted);
 	wanted->searched = true;
 	if (wanted->download && finish_download(image, wanted) && wanted->file)
 		image->early_symbols = TAKE(image->symbols);
-	if (wanted->file && !image->file && !wanted->placed) {
+	if (wanted->file && image->running && !image->file && !wanted->placed) {
 		image->running->place_sections(image->running, wanted->file);
 		wanted->placed = true;
 	}

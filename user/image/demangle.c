@@ -1,8 +1,8 @@
-#include <libiberty/demangle.h>
-
-#undef ARRAY_SIZE /* libiberty has its own */
-
 #include "image/image.h"
+
+/* The rest of libiberty's declarations clash with base/common.h. */
+#define LIBIBERTY_H
+#include <libiberty/demangle.h>
 
 /* Substitutions can double a name's length at every few bytes. */
 #define MAX_DEMANGLED_SIZE (64 << 10)

@@ -35,7 +35,7 @@ static int set_up(void **state)
 		return -1;
 	notices_redirect(keep_notice, NULL);
 	write_file("kernel.c", "struct task { long state; } init_task;\n"
-			       "asm(\".text\\n.globl _stext\\n_stext: nop\");\n"
+			       "void _stext(void) {}\n"
 			       "long work(struct task *task) { return task->state; }\n"
 			       "__attribute__((section(\".init.text\"))) void _start(void) {}\n");
 	write_file("module.c", "int first(int n) { return n + 1; }\n"
@@ -44,7 +44,7 @@ static int set_up(void **state)
 	      "$cc kernel.c module.c && clang -target bpf -g -c kernel.c -o bpf.o && "
 	      "llvm-objcopy --dump-section .BTF=btf bpf.o && "
 	      "ld='ld.lld kernel.o -Ttext=0xffffffff81000000 --image-base=0xffffffff80000000' && "
-	      "$ld -u _etext --build-id=0x0102 -o vmlinux && $ld --build-id=0x0304 -o other && "
+	      "$ld --build-id=0x0102 -o vmlinux && $ld --build-id=0x0304 -o other && "
 	      "llvm-objcopy --dump-section .note.gnu.build-id=vmlinux.notes vmlinux && "
 	      "mkdir -p store/lib/modules/model/fs && cd store/lib/modules/model/fs && "
 	      "ld.lld -r --build-id=0x0506 \"$OLDPWD/module.o\" -o my-fs.ko && "
@@ -198,7 +198,8 @@ static void hidden_addresses_are_named(void **state)
 static void modules_come_and_go(void **state)
 {
 	CLEANUP(close_model)
-	struct model model = { .options = { (const char *[]){ "store" }, 1 } };
+	struct model model = { .options = { .debug_dirs = (const char *[]){ "store" },
+					    .debug_dir_count = 1 } };
 
 	(void)state;
 	boot(&model);
