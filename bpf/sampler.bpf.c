@@ -118,8 +118,7 @@ static __always_inline void identify(struct raw_sample *sample, struct task_stru
 
 static __always_inline long read_stack(struct raw_sample *sample, u32 size, u64 address)
 {
-	/* Under lockdown, libbpf swaps even the user helper for an old one that is forbidden too.
-	 */
+	/* Under lockdown, libbpf swaps even the user helper for one that is forbidden. */
 	if (!settings.reads_kernel)
 		return -1;
 	if (sample->flags & RAW_KERNEL)

@@ -236,6 +236,7 @@ struct tracker_scope attachment_scope(const struct attachment *attachment)
 	return (struct tracker_scope){
 		.foreign_samples = processes && !attachment->samples_by_thread,
 		.foreign_changes = processes && !attachment->changes_by_thread,
+		.inherited = attachment->changes_by_thread,
 	};
 }
 

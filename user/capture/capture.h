@@ -29,7 +29,7 @@ struct capture_options {
 	const char *event;     /* as given to -e; NULL for cpu-clock */
 	u64 frequency, period; /* at most one; neither gives the event's default */
 	enum skid_choice skid;
-	u64 duration; /* the stream, and so its recording, ends this long after its start; or 0 */
+	u64 duration; /* in nanoseconds: the stream ends exactly then; 0 for no bound */
 
 	const char *record_path; /* "-" is standard output; NULL for no recording */
 	u64 record_limit;	 /* in bytes; 0 for none */

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <time.h>
 
 #include "base/hash.h"
 #include "capture/system.h"
@@ -12,6 +13,9 @@
 
 /* After an exec the libraries follow, and the process may not live long. */
 #define PASS_MILLISECONDS_AFTER_EXEC 5
+
+/* A storm of mmaps would otherwise wake us for every few. */
+#define REST_NANOSECONDS (2 * NANOSECONDS_PER_MILLISECOND)
 
 #define HOUSEKEEPING_INTERVAL NANOSECONDS_PER_SECOND
 #define FILE_LIFETIME (60 * NANOSECONDS_PER_SECOND)
@@ -161,8 +165,11 @@ static void keep_house(struct drain *drain, u64 now)
 static bool wait_for_work(struct drain *drain)
 {
 	struct epoll_event events[64];
-	int timeout = drain->saw_exec ? PASS_MILLISECONDS_AFTER_EXEC : PASS_MILLISECONDS;
-	int count = epoll_wait(drain->poll_fd, events, ARRAY_SIZE(events), timeout);
+	u64 timeout = drain->saw_exec ? PASS_MILLISECONDS_AFTER_EXEC : PASS_MILLISECONDS;
+	u64 now = monotonic_nanoseconds();
+	u64 left = drain->parts.deadline - MIN(now, drain->parts.deadline);
+	int count = epoll_wait(drain->poll_fd, events, ARRAY_SIZE(events),
+			       (int)MIN(timeout, left / NANOSECONDS_PER_MILLISECOND + 1));
 
 	drain->saw_exec = false;
 	for (int i = 0; i < count; i++)
@@ -172,20 +179,29 @@ static bool wait_for_work(struct drain *drain)
 	return true;
 }
 
+static void rest_until(u64 time)
+{
+	struct timespec end = { time / NANOSECONDS_PER_SECOND, time % NANOSECONDS_PER_SECOND };
+
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL);
+}
+
 static void *run(void *context)
 {
 	struct drain *drain = context;
-	u64 last_housekeeping = monotonic_nanoseconds();
+	u64 last_housekeeping = monotonic_nanoseconds(), now = 0;
 
 	for (bool more = true; more;) {
 		more = wait_for_work(drain);
-
-		u64 now = monotonic_nanoseconds();
-
+		if (more && monotonic_nanoseconds() < now + REST_NANOSECONDS)
+			rest_until(now + REST_NANOSECONDS);
+		now = monotonic_nanoseconds();
+		now = MIN(now, drain->parts.deadline);
+		more &= now < drain->parts.deadline;
 		if (!more)
 			attachment_stop(drain->parts.attachment);
 		merge(drain, now);
-		if (now - last_housekeeping >= HOUSEKEEPING_INTERVAL) {
+		if (more && now - last_housekeeping >= HOUSEKEEPING_INTERVAL) {
 			keep_house(drain, now);
 			last_housekeeping = now;
 		}

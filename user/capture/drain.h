@@ -14,10 +14,11 @@ struct drain_parts {
 	const struct target *target;
 	struct file_cache *files;
 	struct queue *queue;
+	u64 deadline;
 	bool watches_modules;
 };
 
-/* It runs until it is stopped or the target's processes have all exited, and closes the queue. */
+/* Runs until it is stopped, the deadline, or the target's exit. Then it closes the queue. */
 struct drain *drain_create(const struct drain_parts *parts, struct error *error);
 
 /* Safe in a signal handler. */

@@ -1,5 +1,4 @@
-/* The stream that comes from the kernel: puts the parts together, in the order that loses nothing.
- */
+/* The stream that comes from the kernel: its parts, started in the order that loses nothing. */
 #include <stdio.h>
 #include <time.h>
 
@@ -131,8 +130,7 @@ static void describe(struct live *live, enum skid_choice skid)
 	choose_skid(info, event, skid);
 }
 
-/* Of the descriptors, a quarter may pin files, half may be events, and the rest are the resolver's.
- */
+/* A quarter of the descriptors may pin files, and half may be events. */
 static int attach(struct live *live, const struct capture_options *options, struct error *error)
 {
 	size_t descriptors = raise_descriptor_limit();
@@ -182,12 +180,6 @@ static int start(struct live *live, const struct capture_options *options, struc
 	live->tracker = tracker_create(live->queue, live->source->files,
 				       attachment_scope(live->attachment));
 	mark_start(info);
-	if (options->duration)
-		live->stream.last_tick = (struct record){
-			.size = sizeof(struct record),
-			.kind = RECORD_TICK,
-			.time = info->start_time + options->duration,
-		};
 	queue_publish(live->queue, info->start_time, false);
 	attachment_start(live->attachment);
 	vector_for_each(process, &live->target.processes)
@@ -202,6 +194,7 @@ static int start(struct live *live, const struct capture_options *options, struc
 		.target = &live->target,
 		.files = live->source->files,
 		.queue = live->queue,
+		.deadline = options->duration ? info->start_time + options->duration : UINT64_MAX,
 		.watches_modules = options->kernel_only || !options->user_only,
 	};
 

@@ -1,6 +1,7 @@
 #include "capture/procfs.h"
 
 #include <dirent.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/sysmacros.h>
 
@@ -146,12 +147,26 @@ int procfs_mappings(u32 pid, u32 tid,
 		    void *context)
 {
 	CLEANUP(buffer_free) struct buffer text = {};
+	AUTO_FREE char *link = xasprintf("/proc/%u/task/%u/exe", pid, tid);
 	struct kernel_mapping mapping = { .file.pid = pid };
+	VECTOR(struct kernel_mapping) others = {};
+	char program[PATH_MAX] = "";
 
 	if (read_file(&text, "/proc/%u/task/%u/maps", pid, tid))
 		return -1;
-	for (char *rest = text.bytes, *line; (line = strsep(&rest, "\n"));)
-		if (parse_mapping(line, &mapping))
+
+	bool has_program = readlink(link, program, sizeof(program) - 1) > 0;
+
+	for (char *rest = text.bytes, *line; (line = strsep(&rest, "\n"));) {
+		if (!parse_mapping(line, &mapping))
+			continue;
+		if (has_program && same_text(mapping.file.path, program))
 			visit(context, &mapping);
+		else
+			vector_push(&others, mapping);
+	}
+	vector_for_each(other, &others)
+		visit(context, other);
+	vector_free(&others);
 	return 0;
 }

@@ -31,8 +31,9 @@ u32 procfs_process_of(u32 tid);
 void procfs_cgroup(u32 pid, struct buffer *path);
 
 /*
- * Calls `visit` for each mapping. `tid` is any live thread: a main thread that has exited shows
- * none. Returns -1, with errno set, if they cannot be read.
+ * Calls `visit` for each mapping, the main program's first, as at an exec. `tid` is any live
+ * thread: a main thread that has exited shows none. Returns -1, with errno set, if they cannot be
+ * read.
  */
 int procfs_mappings(u32 pid, u32 tid,
 		    void (*visit)(void *context, const struct kernel_mapping *mapping),

@@ -1,6 +1,6 @@
 /*
  * The one stream that everything downstream reads, from the kernel or from a recording: records in
- * order of time, little-endian, each a multiple of eight bytes. Recordings hold these very bytes,
+ * order of time, little-endian, each a multiple of eight bytes. Recordings hold these structs,
  * so a change here is a new format version.
  */
 #pragma once
@@ -53,8 +53,7 @@ enum map_flag {
 	MAP_RECORD_SHARED = 1 << 1,
 };
 
-/* A mapping that is executable or shared, or was made over a shared one. It replaces what it
- * overlaps. */
+/* Executable, shared, or made over a shared mapping. It replaces whatever it overlaps. */
 struct map_record {
 	struct record header; /* flags: enum map_flag */
 	u32 pid;

@@ -1,6 +1,7 @@
 #include "capture/sampler.h"
 
 #include <bpf/bpf.h>
+#include <pthread.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -85,6 +86,50 @@ static void describe_namespace(struct sampler_settings *settings)
 	settings->namespace_device = (u64)major(status.st_dev) << 20 | minor(status.st_dev);
 }
 
+struct installation {
+	int map_fd, ring_fd;
+	u32 cpu;
+	int problem;
+	pthread_t thread;
+	bool has_thread;
+};
+
+static void *install_ring(void *context)
+{
+	struct installation *job = context;
+
+	job->problem = -bpf_map_update_elem(job->map_fd, &job->cpu, &job->ring_fd, BPF_ANY);
+	return NULL;
+}
+
+/*
+ * Each update waits out an RCU grace period, which on a large machine would add up to seconds.
+ * Updates that wait at the same time share one. Returns an errno.
+ */
+static int install_rings(struct sampler *sampler, const struct cpus *cpus)
+{
+	AUTO_FREE struct installation *jobs = xcalloc(sampler->rings.count, sizeof(*jobs));
+	size_t count = 0;
+	int problem = 0;
+
+	for_each_cpu(cpu, cpus) {
+		struct installation *job = &jobs[count];
+
+		job->map_fd = bpf_map__fd(sampler->program->maps.rings);
+		job->ring_fd = sampler->rings.items[count++].fd;
+		job->cpu = cpu;
+		job->has_thread = !pthread_create(&job->thread, NULL, install_ring, job);
+		if (!job->has_thread)
+			install_ring(job);
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (jobs[i].has_thread)
+			pthread_join(jobs[i].thread, NULL);
+		problem = problem ?: jobs[i].problem;
+	}
+	return problem;
+}
+
 /* Sets errno. */
 static int load(struct sampler *sampler, struct sampler_settings settings, const struct cpus *cpus)
 {
@@ -104,26 +149,13 @@ static int load(struct sampler *sampler, struct sampler_settings settings, const
 	sampler->program->rodata->settings = settings;
 
 	struct bpf_map *rings = sampler->program->maps.rings;
-	AUTO_FREE u32 *keys = xcalloc(sampler->rings.count, sizeof(*keys));
-	AUTO_FREE int *fds = xcalloc(sampler->rings.count, sizeof(*fds));
-	u32 count = 0;
 
-	for_each_cpu(cpu, cpus) {
-		keys[count] = cpu;
-		fds[count] = sampler->rings.items[count].fd;
-		count++;
-	}
-	if (bpf_map__set_max_entries(rings, slots) || bpf_map__set_inner_map_fd(rings, fds[0]) ||
+	if (bpf_map__set_max_entries(rings, slots) ||
+	    bpf_map__set_inner_map_fd(rings, sampler->rings.items[0].fd) ||
 	    sampler_bpf__load(sampler->program))
 		return -1;
-
-	/* Each update waits for an RCU grace period; a batch, where the kernel can, for one. */
-	if (!bpf_map_update_batch(bpf_map__fd(rings), keys, fds, &count, NULL))
-		return 0;
-	for (size_t i = 0; i < sampler->rings.count; i++)
-		if (bpf_map_update_elem(bpf_map__fd(rings), &keys[i], &fds[i], BPF_ANY))
-			return -1;
-	return 0;
+	errno = install_rings(sampler, cpus);
+	return errno ? -1 : 0;
 }
 
 struct sampler *sampler_create(const struct event *event, const struct capture_options *options,

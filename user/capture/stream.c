@@ -22,33 +22,16 @@ struct source *stream_source(struct stream *stream)
 	return stream->recorder ? recorder_source(stream->recorder) : stream->source;
 }
 
-static enum stream_result next_in_duration(struct stream *stream, int timeout_milliseconds,
-					   const struct record **record, struct error *error)
-{
-	if (stream->expired)
-		return STREAM_END;
-
-	enum stream_result result =
-		stream->operations->next(stream, timeout_milliseconds, record, error);
-
-	if (result == STREAM_RECORD && stream->last_tick.time &&
-	    (*record)->time >= stream->last_tick.time) {
-		stream->expired = true;
-		stream_stop(stream);
-		*record = &stream->last_tick;
-	}
-	return result;
-}
-
 enum stream_result stream_next(struct stream *stream, int timeout_milliseconds,
 			       const struct record **record, struct error *error)
 {
 	if (!stream->recorder)
-		return next_in_duration(stream, timeout_milliseconds, record, error);
+		return stream->operations->next(stream, timeout_milliseconds, record, error);
 	if (recorder_commit(stream->recorder, error))
 		return STREAM_FAILED;
 
-	enum stream_result result = next_in_duration(stream, timeout_milliseconds, record, error);
+	enum stream_result result =
+		stream->operations->next(stream, timeout_milliseconds, record, error);
 
 	if (result == STREAM_RECORD)
 		recorder_hold(stream->recorder, *record);

@@ -17,6 +17,4 @@ struct stream {
 	struct source *source;
 	struct command *command;   /* NULL unless we started one */
 	struct recorder *recorder; /* NULL unless we record */
-	struct record last_tick;   /* where a duration ends; its time is 0 if there is none */
-	bool expired;
 };

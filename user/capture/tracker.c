@@ -31,7 +31,7 @@ struct tracker {
 	u64 epoch; /* goes up whenever changes are lost */
 	u64 time;
 	struct buffer record;
-	bool told_of_refusal;
+	bool told_of_refusal, told_of_escape;
 };
 
 struct tracker *tracker_create(struct queue *queue, struct file_cache *files,
@@ -365,6 +365,20 @@ void tracker_apply(struct tracker *tracker, const struct change *change, u64 tim
 		apply_to_process(tracker, process, change);
 }
 
+/* When an exec gains privilege, the kernel removes the thread's events and reports an exit. */
+static void check_for_escape(struct tracker *tracker, const struct tracked *process)
+{
+	CLEANUP(buffer_free) struct buffer arguments = {};
+
+	if (tracker->told_of_escape || !tracker->scope.inherited ||
+	    read_file(&arguments, "/proc/%u/cmdline", process->pid) || !arguments.size)
+		return;
+	tracker->told_of_escape = true;
+	notice("attach to it again with -p, or sample its cgroup with -G",
+	       "process %u (%s) gained privilege at exec, so the kernel has stopped sampling it",
+	       process->pid, buffer_text(&arguments));
+}
+
 /* A process must be missing twice, since its last records may still be in the rings. */
 void tracker_sweep(struct tracker *tracker, u64 time)
 {
@@ -375,6 +389,8 @@ void tracker_sweep(struct tracker *tracker, u64 time)
 		struct tracked *process = entry->value;
 		bool missing = kill((pid_t)process->pid, 0) && errno == ESRCH;
 
+		if (process->exited && !missing)
+			check_for_escape(tracker, process);
 		if (missing && process->missing) {
 			end_process(tracker, process);
 			vector_push(&gone, process->pid);

@@ -15,6 +15,7 @@ struct tracker;
 struct tracker_scope {
 	bool foreign_samples;
 	bool foreign_changes;
+	bool inherited; /* all events are on threads, and pass to their children */
 };
 
 struct tracker *tracker_create(struct queue *queue, struct file_cache *files,

@@ -1,14 +1,12 @@
 /* Event set-up, against sysfs trees like those of machines that we do not have. */
 #include <ftw.h>
 #include <linux/hw_breakpoint.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "capture/event.h"
 
-#include <cmocka.h>
+#include "tests/unit/unit.h"
 
 static char devices[64];
 static struct event event;
@@ -86,9 +84,8 @@ static const struct perf_event_attr *prepared(const char *name, size_t counter_c
 	return &event.counters[0].attributes;
 }
 
-static void default_rate_keeps_the_total_bounded(void **state)
+TEST(default_rate_keeps_the_total_bounded)
 {
-	(void)state;
 	for (size_t cpus = 1; cpus <= CPUS_MAX; cpus++) {
 		event_prepare(&event, &(struct capture_options){}, cpus, devices, &error);
 		assert_in_range(event.frequency * cpus, 1, 20000);
@@ -100,11 +97,10 @@ static void default_rate_keeps_the_total_bounded(void **state)
 	assert_int_equal(prepare((struct capture_options){ .period = 100 }), -1);
 }
 
-static void a_virtual_machine_lacks_hardware_events(void **state)
+TEST(a_virtual_machine_lacks_hardware_events)
 {
 	static const char *const names[] = { "cycles", "cache-misses", "mem-loads", "ibs_op" };
 
-	(void)state;
 	put("software", "type", "1");
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		assert_int_equal(prepare((struct capture_options){ .event = names[i] }), -1);
@@ -113,9 +109,8 @@ static void a_virtual_machine_lacks_hardware_events(void **state)
 	}
 }
 
-static void one_core_pmu_takes_the_generic_event(void **state)
+TEST(one_core_pmu_takes_the_generic_event)
 {
-	(void)state;
 	put_intel("cpu", "4");
 
 	const struct perf_event_attr *attributes = prepared("cycles", 1);
@@ -125,9 +120,8 @@ static void one_core_pmu_takes_the_generic_event(void **state)
 	assert_true(event.approximate && !event.maskable && event.skid == SKID_PREVIOUS);
 }
 
-static void a_hybrid_part_counts_on_each_kind_of_core(void **state)
+TEST(a_hybrid_part_counts_on_each_kind_of_core)
 {
-	(void)state;
 	put_hybrid();
 	assert_int_equal(prepared("cycles", 2)->type, 10);
 	assert_int_equal(event.counters[1].attributes.type, 4);
@@ -139,11 +133,10 @@ static void a_hybrid_part_counts_on_each_kind_of_core(void **state)
 			 10ull << 32 | PERF_COUNT_HW_CACHE_MISSES);
 }
 
-static void arm_clusters_are_found_by_their_cpus(void **state)
+TEST(arm_clusters_are_found_by_their_cpus)
 {
 	static const char *const clusters[] = { "armv8_cortex_a53", "armv8_cortex_a72" };
 
-	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(clusters); i++) {
 		put(clusters[i], "type", i ? "9" : "8");
 		put(clusters[i], "cpus", i ? "4-5" : "0-3");
@@ -155,9 +148,8 @@ static void arm_clusters_are_found_by_their_cpus(void **state)
 	assert_true(event.maskable);
 }
 
-static void pebs_is_precise_and_never_batched(void **state)
+TEST(pebs_is_precise_and_never_batched)
 {
-	(void)state;
 	put_hybrid();
 
 	const struct perf_event_attr *atom = prepared("mem-loads", 2);
@@ -177,12 +169,11 @@ static void pebs_is_precise_and_never_batched(void **state)
 	assert_false(event.counters[1].has_leader);
 }
 
-static void ibs_excludes_nothing_and_rounds_its_period(void **state)
+TEST(ibs_excludes_nothing_and_rounds_its_period)
 {
 	const struct perf_event_attr *attributes = &event.counters[0].attributes;
 	struct capture_options options = { .event = "ibs_op", .period = 100003, .user_only = true };
 
-	(void)state;
 	put("cpu", "type", "4");
 	put("ibs_op", "type", "11");
 	assert_int_equal(prepare(options), 0);
@@ -197,13 +188,12 @@ static void ibs_excludes_nothing_and_rounds_its_period(void **state)
 	assert_non_null(strstr(error.fix, "ibs_op"));
 }
 
-static void terms_spread_over_split_fields(void **state)
+TEST(terms_spread_over_split_fields)
 {
 	static const char *const bad[] = { "event=0x1000", "event=?", "other=1", "wide=1", "" };
 	struct perf_event_attr attributes = {};
 	struct pmu pmu;
 
-	(void)state;
 	put("cpu", "type", "4");
 	put("cpu", "format/event", "config:0-7,32-35");
 	put("cpu", "format/edge", "config:18");
@@ -215,7 +205,7 @@ static void terms_spread_over_split_fields(void **state)
 		assert_false(pmu_encode_terms(&pmu, bad[i], &attributes));
 }
 
-static void watchpoints_are_parsed_strictly(void **state)
+TEST(watchpoints_are_parsed_strictly)
 {
 	static const char *const bad[] = {
 		"mem:",	       "mem:x",
@@ -226,7 +216,6 @@ static void watchpoints_are_parsed_strictly(void **state)
 	};
 	const struct perf_event_attr *attributes = prepared("mem:0x404040/8:w", 1);
 
-	(void)state;
 	assert_int_equal(attributes->bp_addr, 0x404040);
 	assert_int_equal(attributes->bp_len, 8);
 	assert_int_equal(attributes->bp_type, HW_BREAKPOINT_W);
@@ -238,13 +227,12 @@ static void watchpoints_are_parsed_strictly(void **state)
 	}
 }
 
-static void cpu_lists_are_parsed_strictly(void **state)
+TEST(cpu_lists_are_parsed_strictly)
 {
 	static const char *const bad[] = { "", "1,", "3-1", "-1", "1-", "a", "1 2", "8192" };
 	struct cpus cpus;
 	int sum = 0;
 
-	(void)state;
 	assert_true(cpus_parse(&cpus, "0,62-65,8191"));
 	assert_int_equal(cpus_count(&cpus), 6);
 	for_each_cpu(cpu, &cpus)

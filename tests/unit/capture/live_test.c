@@ -1,8 +1,6 @@
 /* Really loads BPF, and samples children of its own. Needs nothing else, so guests run it too. */
 #include <pthread.h>
-#include <setjmp.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -15,7 +13,7 @@
 #include "capture/skid.h"
 #include "capture/system.h"
 
-#include <cmocka.h>
+#include "tests/unit/unit.h"
 
 #define MARK 0x1122334455667788
 #define PAGE_COUNT 64
@@ -109,18 +107,16 @@ static __attribute__((no_sanitize("address", "thread"))) void spin_with_mark(voi
 	volatile u64 on_stack[32] = { [16] = MARK };
 	u64 in_register = MARK;
 
-	/* With a call, the frame lies above the stack pointer. The sleep saves the thread pointer.
-	 */
+	/* A call puts the frame above the stack pointer; a sleep saves the thread pointer. */
 	usleep(1000);
 	for (;;)
 		__asm__ volatile("" : "+r"(in_register) : "r"(on_stack));
 }
 
-static void samples_hold_registers_and_stack(void **state)
+TEST(samples_hold_registers_and_stack)
 {
 	u64 mark = MARK;
 
-	(void)state;
 	sample_child(spin_with_mark, (struct capture_options){ .user_only = true });
 	for (int seen = 0; seen < 20;) {
 		const struct sample *sample = next_of_kind(RECORD_SAMPLE);
@@ -163,9 +159,8 @@ static u64 kernel_symbol(struct source *source, const char *name)
 	return found ? strtoull(found - strlen("ffffffff81000000 T"), NULL, 16) : 0;
 }
 
-static void kernel_samples_hold_the_cpu_offset_and_the_task(void **state)
+TEST(kernel_samples_hold_the_cpu_offset_and_the_task)
 {
-	(void)state;
 	sample_child(call_the_kernel, (struct capture_options){ .kernel_only = true });
 
 	struct source *source = stream_source(child.stream);
@@ -202,11 +197,10 @@ static void touch_pages(void)
 		pages[i * PAGE_SPACING + i] = 1;
 }
 
-static void each_page_fault_comes_with_its_address(void **state)
+TEST(each_page_fault_comes_with_its_address)
 {
 	size_t seen = 0;
 
-	(void)state;
 	pages = mmap(NULL, PAGE_COUNT * PAGE_SPACING, PROT_READ | PROT_WRITE,
 		     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	madvise((void *)pages, PAGE_COUNT * PAGE_SPACING, MADV_NOHUGEPAGE);
@@ -239,12 +233,11 @@ static void write_from_thread_and_grandchild(void)
 	write_watched((void *)3);
 }
 
-static void a_watchpoint_follows_threads_and_children(void **state)
+TEST(a_watchpoint_follows_threads_and_children)
 {
 	AUTO_FREE char *event = xasprintf("mem:%p/8:w", (void *)&watched);
 	int in_grandchild = 0, in_thread = 0, in_main = 0;
 
-	(void)state;
 	sample_child(write_from_thread_and_grandchild,
 		     (struct capture_options){ .event = event, .period = 1 });
 	for (const struct sample *sample; (sample = next_of_kind(RECORD_SAMPLE));) {
@@ -281,12 +274,11 @@ static void keep_starting_threads(void)
 }
 
 /* A thread with two events would report each fault twice; one with none would never be seen. */
-static void threads_born_during_attach_are_sampled_once(void **state)
+TEST(threads_born_during_attach_are_sampled_once)
 {
 	CLEANUP(map_free) struct map last_fault = {};
 	CLEANUP(map_free) struct map steady = {};
 
-	(void)state;
 	fork_child(keep_starting_threads);
 	close(child.gate);
 	attach((struct capture_options){ .event = "page-faults", .period = 1, .user_only = true });
@@ -312,11 +304,10 @@ static void share_then_replace(void)
 		_exit(0);
 }
 
-static void shared_mappings_are_reported_and_retired(void **state)
+TEST(shared_mappings_are_reported_and_retired)
 {
 	const struct map_record *map;
 
-	(void)state;
 	sample_child(share_then_replace, (struct capture_options){});
 	do
 		map = next_of_kind(RECORD_MAP);
@@ -337,9 +328,8 @@ static void do_nothing(void)
 	pause();
 }
 
-static void an_idle_target_still_ticks(void **state)
+TEST(an_idle_target_still_ticks)
 {
-	(void)state;
 	sample_child(do_nothing, (struct capture_options){});
 	for (int i = 0; i < 3; i++)
 		assert_non_null(next_of_kind(RECORD_TICK));
@@ -347,12 +337,11 @@ static void an_idle_target_still_ticks(void **state)
 	assert_null(next_of_kind(RECORD_MODULES));
 }
 
-static void skid_needs_a_clear_majority(void **state)
+TEST(skid_needs_a_clear_majority)
 {
 	struct skid_measurement measured;
 	struct error error;
 
-	(void)state;
 	assert_int_equal(skid_measure(&measured, &error), 0);
 	assert_true(measured.at_load + measured.after_load + measured.elsewhere < 1000);
 	assert_int_equal(skid_judge(&(struct skid_measurement){ 2, 95, 3 }), MEASURED_AFTER_LOAD);

@@ -1,10 +1,8 @@
 #include <pthread.h>
-#include <setjmp.h>
-#include <stdarg.h>
 
 #include "capture/queue.h"
 
-#include <cmocka.h>
+#include "tests/unit/unit.h"
 
 #define SAMPLES 200000
 
@@ -48,49 +46,45 @@ static void *produce(void *queue)
 	return NULL;
 }
 
-static void every_sample_arrives_or_is_counted(void **state)
+TEST(every_sample_arrives_or_is_counted)
 {
 	struct queue *queue = queue_create(1 << 20);
 	pthread_t producer;
 	u64 lost = 0;
 
-	(void)state;
 	pthread_create(&producer, NULL, produce, queue);
 	assert_int_equal(account(queue, &lost), SAMPLES);
 	pthread_join(producer, NULL);
 	queue_destroy(queue);
 }
 
-static void a_stalled_consumer_costs_bounded_memory(void **state)
+TEST(a_stalled_consumer_costs_bounded_memory)
 {
 	struct queue *queue = queue_create(1 << 20);
 	u64 lost = 0;
 
-	(void)state;
 	produce(queue);
 	assert_int_equal(account(queue, &lost), SAMPLES);
 	assert_in_range((SAMPLES - lost) * sizeof(struct sample), 1000000, 1100000);
 	queue_destroy(queue);
 }
 
-static void other_records_outlast_samples(void **state)
+TEST(other_records_outlast_samples)
 {
 	struct record changed = { sizeof(changed), RECORD_MODULES, 0, 0 };
 	struct queue *queue = queue_create(1 << 16);
 
-	(void)state;
 	while (!queue_losses(queue)[LOST_QUEUE_FULL])
 		add_sample(queue, 1, 1);
 	assert_true(queue_add(queue, &changed, 1));
 	queue_destroy(queue);
 }
 
-static void waking_and_time_outs_end_a_wait(void **state)
+TEST(waking_and_time_outs_end_a_wait)
 {
 	struct queue *queue = queue_create(1 << 16);
 	const struct record *record;
 
-	(void)state;
 	assert_int_equal(queue_next(queue, 1, &record), STREAM_IDLE);
 	queue_wake(queue);
 	assert_int_equal(queue_next(queue, -1, &record), STREAM_IDLE);

@@ -1,8 +1,5 @@
-/* What is recorded is what is replayed, and no damage to the file can break the reader's promises.
- */
+/* What is recorded is what is replayed, and no damage breaks the reader's promises. */
 #include <fcntl.h>
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -13,7 +10,7 @@
 #include "capture/recorder.h"
 #include "capture/system.h"
 
-#include <cmocka.h>
+#include "tests/unit/unit.h"
 
 #define PROCESSES 6
 #define PAGES 24
@@ -34,12 +31,6 @@ static char path[64];
 static struct error error;
 static int notices;
 static u64 seed;
-
-static u64 random_below(u64 bound)
-{
-	seed = hash_number(seed, 1);
-	return seed % bound;
-}
 
 static void count_notice(void *context, const char *cause, const char *fix)
 {
@@ -105,22 +96,22 @@ static void model_apply(struct model *model, const struct record *record)
 
 static void make_sample(struct sample *sample, const struct model *model)
 {
-	sample->stack_size = random_below(65) * 8;
+	sample->stack_size = random_below(&seed, 65) * 8;
 	sample->header.size = sizeof(*sample) + sample->stack_size;
 	sample->header.kind = RECORD_SAMPLE;
-	sample->tid = random_below(300);
+	sample->tid = random_below(&seed, 300);
 	sample->address = hash_bytes(0, model, sizeof(*model));
-	sample->registers[random_below(RECORD_REGISTERS)] = seed;
-	memset(sample->stack, (int)random_below(3), sample->stack_size);
+	sample->registers[random_below(&seed, RECORD_REGISTERS)] = seed;
+	memset(sample->stack, (int)random_below(&seed, 3), sample->stack_size);
 }
 
 static void make_map(struct map_record *map)
 {
 	map->header.size = sizeof(*map) + 8;
 	map->header.kind = RECORD_MAP;
-	map->pid = random_below(PROCESSES);
-	map->start = random_below(PAGES);
-	map->end = map->start + 1 + random_below(PAGES - map->start) / 3;
+	map->pid = random_below(&seed, PROCESSES);
+	map->start = random_below(&seed, PAGES);
+	map->end = map->start + 1 + random_below(&seed, PAGES - map->start) / 3;
 	map->inode = seed;
 	memcpy(map->path, "/a", 3);
 }
@@ -129,7 +120,7 @@ static void make_map(struct map_record *map)
 static void make_record(struct record *record, const struct model *model)
 {
 	struct lifetime_record *lifetime = (void *)record;
-	u64 choice = random_below(200);
+	u64 choice = random_below(&seed, 200);
 
 	if (choice > 40) {
 		make_sample((void *)record, model);
@@ -139,7 +130,7 @@ static void make_record(struct record *record, const struct model *model)
 		record->kind = RECORD_PROCESS + choice;
 		record->flags = choice ? 0 : PROCESS_EXEC;
 		record->size = choice ? sizeof(*lifetime) : sizeof(struct process_record) + 8;
-		lifetime->pid = random_below(PROCESSES);
+		lifetime->pid = random_below(&seed, PROCESSES);
 		lifetime->parent_pid = (lifetime->pid + 1) % PROCESSES;
 	}
 }
@@ -207,7 +198,7 @@ static void assert_source_answers(struct stream *stream)
 	assert_non_null(strstr(error.cause, "BTF of xfs"));
 }
 
-static void a_replay_gives_the_same_bytes(void **state)
+TEST(a_replay_gives_the_same_bytes)
 {
 	u64 expected = record_stream(5000, 0, 4000), hash = 0;
 	AUTO_CLOSE int fd = open(path, O_RDONLY);
@@ -215,7 +206,6 @@ static void a_replay_gives_the_same_bytes(void **state)
 	struct stream *stream = stream_open_recording(fd, NULL, 0, "", &error);
 	const struct record *record;
 
-	(void)state;
 	assert_memory_equal(stream_info(stream), &info, sizeof(info));
 
 	/* Long before the recording's own run asked. */
@@ -226,14 +216,13 @@ static void a_replay_gives_the_same_bytes(void **state)
 	assert_int_equal(notices, 0);
 }
 
-static void on_a_pipe_answers_come_before_their_record(void **state)
+TEST(on_a_pipe_answers_come_before_their_record)
 {
 	CLEANUP(buffer_free) struct buffer file = {};
 	const struct record *record;
 	char start[RECORDING_MAGIC_SIZE];
 	int ends[2];
 
-	(void)state;
 	record_stream(10, 0, 0);
 	read_file(&file, "%s", path);
 	assert_int_equal(pipe(ends), 0);
@@ -254,9 +243,8 @@ static void on_a_pipe_answers_come_before_their_record(void **state)
 	close(ends[0]);
 }
 
-static void a_limit_keeps_the_newest_part_and_its_state(void **state)
+TEST(a_limit_keeps_the_newest_part_and_its_state)
 {
-	(void)state;
 	for (size_t count = 2000; count < 9000; count += 1300) {
 		record_stream(count, RECORD_LIMIT_MIN, 0);
 		assert_in_range(file_size(), RECORD_LIMIT_MIN * 2 / 5, RECORD_LIMIT_MIN);
@@ -284,12 +272,11 @@ static void a_limit_keeps_the_newest_part_and_its_state(void **state)
 	assert_int_equal(notices, 0);
 }
 
-static void a_cut_anywhere_leaves_the_whole_records(void **state)
+TEST(a_cut_anywhere_leaves_the_whole_records)
 {
 	CLEANUP(buffer_free) struct buffer file = {};
 	size_t before = 0;
 
-	(void)state;
 	record_stream(12, 0, 3);
 	read_file(&file, "%s", path);
 	for (size_t size = 0; size < file.size; size++) {
@@ -327,21 +314,20 @@ static void assert_promises(const struct record *record)
 	}
 }
 
-static void damage_is_refused_or_harmless(void **state)
+TEST(damage_is_refused_or_harmless)
 {
 	CLEANUP(buffer_free) struct buffer file = {};
 	int refused = 0;
 
-	(void)state;
 	record_stream(40, 0, 3);
 	read_file(&file, "%s", path);
 	for (int round = 0; round < 3000; round++) {
-		char *victim = file.bytes + random_below(file.size), intact = *victim;
+		char *victim = file.bytes + random_below(&seed, file.size), intact = *victim;
 		const struct record *record;
 		enum stream_result result = STREAM_FAILED;
 		AUTO_CLOSE int fd = -1;
 
-		*victim = (char)random_below(256);
+		*victim = (char)random_below(&seed, 256);
 
 		CLEANUP(stream_cleanup)
 		struct stream *stream = open_bytes(file.bytes, file.size, &fd);
@@ -355,28 +341,25 @@ static void damage_is_refused_or_harmless(void **state)
 	assert_in_range(refused, 100, 2900);
 }
 
-static void a_newer_version_is_refused_by_name(void **state)
+TEST(a_newer_version_is_refused_by_name)
 {
 	AUTO_CLOSE int fd = -1;
 
-	(void)state;
 	assert_null(open_bytes(RECORDING_MAGIC "\7\0\0\0", 12, &fd));
 	assert_non_null(strstr(error.cause, "format version 7"));
 }
 
-static void a_full_disk_is_named(void **state)
+TEST(a_full_disk_is_named)
 {
 	CLEANUP(recorder_cleanup)
 	struct recorder *recorder = recorder_create("/dev/full", 0, &info, &machine, &error);
 
-	(void)state;
 	assert_int_equal(recorder_finish(recorder, &error), -1);
 	assert_non_null(strstr(error.cause, "/dev/full: No space left"));
 }
 
-static void a_run_that_never_starts_leaves_the_old_file(void **state)
+TEST(a_run_that_never_starts_leaves_the_old_file)
 {
-	(void)state;
 	record_stream(10, 0, 0);
 
 	u64 size = file_size();

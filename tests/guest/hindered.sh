@@ -1,0 +1,36 @@
+# shellcheck shell=dash disable=SC2154 # steps.sh sets $worker
+# Settings that no test may change on a real machine. Lockdown cannot be undone, so it comes last.
+
+work walker
+walker=$worker
+work jailed
+
+# With few descriptors for many processes, events go on the CPU and see `jailed` too.
+targets=$walker
+for _ in $(seq 24); do
+	sleep 1000 &
+	workers="$workers $!"
+	targets=$targets,$!
+done
+step few_descriptors sh -c "ulimit -n 48; exec dtlive --format json -u -d 0.3 -p $targets"
+
+umount /sys/fs/cgroup
+mount -t cgroup -o perf_event none /sys/fs/cgroup
+mkdir /sys/fs/cgroup/legacy
+echo "$walker" >/sys/fs/cgroup/legacy/tasks
+sample legacy_cgroup -G /legacy -u -d 0.3
+stop_work
+
+# Two programs, one after the other, under the same number.
+# shellcheck disable=SC2016 # for the inner shell
+sample reused -u -- sh -c 'for name in walker brief; do
+	echo 9999 >/proc/sys/kernel/ns_last_pid; $name 600000; done'
+
+work walker
+echo 1000 >/proc/sys/kernel/perf_event_max_sample_rate
+sample too_fast -p "$worker" -u -d 0.3 -F 2000
+sample throttled -p "$worker" -u -d 0.5 -c 250000
+
+echo confidentiality >/sys/kernel/security/lockdown
+step doctor dtlive doctor
+stop_work
