@@ -11,7 +11,7 @@
 /* Without data symbols, how far the kernel's bss may reach beyond the last one that it has. */
 #define UNLISTED_DATA_SIZE (64 << 20)
 
-/* A module lies in several pieces. A symbol that seems this long is the last of its piece. */
+/* A module lies in several pieces. A symbol that seems this long is the last of one. */
 #define MAX_MODULE_SYMBOL_SIZE (64 << 10)
 #define MAX_PADDING 64
 
@@ -57,9 +57,11 @@ static void index_symbols(struct part_index *index, struct kernel_part *part,
 	for (struct symbol *symbol = symbols; count--; symbol++) {
 		struct part_extent *last =
 			index->extents.count ? vector_last(&index->extents) : NULL;
+		bool ends_piece = symbol->size > MAX_MODULE_SYMBOL_SIZE ||
+				  (symbol->function && !count && symbol->size > LIVE_PAGE_SIZE);
 
 		/* The page after a piece is a guard page, so this never claims another's code. */
-		if (symbol->size > MAX_MODULE_SYMBOL_SIZE)
+		if (ends_piece)
 			symbol->size = 2 * LIVE_PAGE_SIZE - symbol->address % LIVE_PAGE_SIZE;
 
 		struct extent extent = { symbol->address, symbol->address + symbol->size };

@@ -58,9 +58,11 @@ static void list_symbols(const struct model *model, struct buffer *out)
 
 	buffer_printf(out, "%" PRIx64 " T _stext\n", work - work % 4096);
 	buffer_printf(out, "%" PRIx64 " T work\n%" PRIx64 " T _etext\n", work, work + 4);
-	if (model->has_module)
+	if (model->has_module) {
 		buffer_printf(out, "%llx t second\t[my_fs]\n%llx t first\t[my_fs]\n",
 			      MODULE_TEXT + 16, MODULE_TEXT);
+		buffer_printf(out, "%llx d counter\t[my_fs]\n", MODULE_TEXT + 0x6010);
+	}
 	buffer_printf(out, "%llx t bpf_prog_0123_filter\t[bpf]\n", MODULE_TEXT + 0x4000);
 }
 
