@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import support
+from tools.guest.archive import sysroot
 from tools.guest.host import ARCHITECTURES
 from tools.guest.machine import Guest
 
@@ -31,6 +32,7 @@ class Boot:
     series: str = "6.1"
     cpus: int = 1
     debug: bool = False
+    packages: tuple = ()  # unpacked in /os
 
     def __str__(self):
         return f"{self.arch}-{self.series}"
@@ -38,7 +40,10 @@ class Boot:
     def run(self, base, programs):
         architecture = ARCHITECTURES[self.arch]
         build = support.BUILD if architecture.native else support.BUILD / self.arch
-        files = {"/usr/local/bin/dtlive": build / "static" / "dtlive", "/opt/bin": programs}
+        files = {"/usr/local/bin/dtlive": build / "static" / "dtlive", "/opt/bin": programs,
+                 "/opt/packaging": support.ROOT / "packaging"}
+        if self.packages:
+            files["/os"] = sysroot(architecture, self.packages)
         guest = Guest(architecture, self.series, files, modules=["overlay"], debug=self.debug,
                       cpus=self.cpus, megabytes=3072 if self.debug else 1024)
         script = "".join((SCRIPTS / name).read_text() for name in ("steps.sh", self.script))

@@ -25,8 +25,9 @@ COMMAND_LINE = "quiet panic=-1 nvme_core.io_timeout=1000000 nvme_core.admin_time
 def copy(source: Path, destination: Path) -> None:
     destination.parent.mkdir(parents=True, exist_ok=True)
     if source.is_dir():
-        shutil.copytree(source, destination, symlinks=True, dirs_exist_ok=True)
-    else:
+        shutil.copytree(source, destination, symlinks=True, dirs_exist_ok=True,
+                        copy_function=lambda file, target: copy(Path(file), Path(target)))
+    elif source.is_file():  # a sysroot has devices too, and reading one never ends
         shutil.copy(source, destination)
 
 

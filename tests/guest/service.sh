@@ -1,0 +1,41 @@
+# shellcheck shell=dash
+# Debian's systemd, in /os, runs the unit as it is shipped, beside another user's private program.
+
+units=/os/etc/systemd/system
+mkdir -p $units /os/usr/local/bin /os/home/private /os/proc /os/sys /os/dev /os/run /os/var/log /os/var/tmp /os/tmp
+cp /usr/local/bin/dtlive /bin/busybox /os/usr/local/bin/
+cp /opt/bin/walker /os/home/private/
+chown -R 65534:65534 /os/home/private
+chmod 700 /os/home/private /os/home/private/walker
+sed 's|@PREFIX@|/usr/local|' /opt/packaging/dtlive.service >$units/dtlive.service
+
+# Nothing else of a real boot is wanted.
+for name in sysinit basic; do
+	printf '[Unit]\nDefaultDependencies=no\n' >$units/$name.target
+	rm -rf /os/lib/systemd/system/$name.target.wants
+done
+mkdir $units/dtlive.service.d
+printf '[Service]\nStandardOutput=file:/log\n' >$units/dtlive.service.d/log.conf
+cat >$units/walker@.service <<EOF
+[Service]
+User=nobody
+Nice=19
+ExecStart=/home/private/walker %I /
+EOF
+cat >$units/check.service <<EOF
+[Unit]
+Wants=dtlive.service walker@stat.service walker@walk.service
+After=dtlive.service walker@stat.service walker@walk.service
+SuccessAction=exit
+FailureAction=exit
+[Service]
+Type=oneshot
+ExecStart=busybox sleep 8
+EOF
+
+mount --bind /os /os
+step systemd unshare -pfm sh -c 'cd /os && mount -t proc proc proc && mount --rbind /sys sys &&
+	mount --rbind /dev dev && mount --move . / &&
+	container=test exec chroot . /lib/systemd/systemd --unit=check.service --log-target=console'
+cat /os/log
+sample service report /os/var/log/dtlive/*.json
