@@ -10,7 +10,7 @@ guest-programs: static
 OTHER_ARCH := $(filter-out $(HOST_ARCH),x86_64 arm64)
 
 test-matrix: guest-setup ## boot Linux 5.10, 6.1 and 6.12 on both architectures; downloads 1 GB
-	@$(MAKE) -s guest-programs
-	@$(MAKE) -s check MARKERS='guest and matrix'
+	@$(MAKE) -s $(JOBS) guest-programs
+	@$(MAKE) -s $(JOBS) check MARKERS='guest and matrix'
 
 .PHONY: guest-setup guest-programs test-matrix

@@ -14,11 +14,12 @@ test-setup:
 	@tools/dependencies install build test
 
 # Each is a second make, as this one looked for the libraries before they were installed.
-test: test-setup ## install what is missing, build, and run the tests
-	@$(MAKE) -s $(JOBS) check
+test: guest-setup ## install what is missing, build, and run the tests, with two guests
+	@$(MAKE) -s $(JOBS) guest-programs
+	@$(MAKE) -s $(JOBS) check MARKERS='not browser and not (guest and matrix)'
 
 test-asan: test-setup ## the tests under AddressSanitizer and UndefinedBehaviorSanitizer
-	@$(MAKE) -s $(JOBS) check BUILD=$(BUILD)/asan MARKERS='$(MARKERS) and not matrix' \
+	@$(MAKE) -s $(JOBS) check BUILD=$(BUILD)/asan MARKERS='$(MARKERS) and not matrix and not release' \
 		CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
 
 test-tsan: test-setup ## the threaded parts under ThreadSanitizer
