@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 
-/* Readers refuse a type that contains itself; this bounds what is merely absurd. */
 #define MAX_NESTING 64
 
 static void need_parts(struct type *type)
@@ -20,6 +19,17 @@ const char *type_name(struct type *type)
 		type->reader->read_name(type->reader, type);
 	}
 	return type->name ?: "?";
+}
+
+const char *type_bare_name(struct type *type)
+{
+	static const char *const keywords[] = { "struct ", "class ", "union ", "enum " };
+	const char *name = type_name(type);
+
+	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++)
+		if (starts_with(name, keywords[i]))
+			return name + strlen(keywords[i]);
+	return name;
 }
 
 struct type *type_target(struct type *type)
@@ -52,10 +62,12 @@ static u64 hash_part(struct type *type, unsigned int depth);
 
 static u64 hash_layout(struct type *type, unsigned int depth)
 {
-	u64 hash = hash_number(hash_text(type->kind, type_name(type)), type->size);
 	size_t count = 0;
 	const struct member *members = type_is_aggregate(type) ? type_members(type, &count) : NULL;
+	u64 hash = hash_number(hash_text(type->kind, type_name(type)), type->size);
 
+	if (type->kind == TYPE_ARRAY && depth < MAX_NESTING)
+		hash = hash_number(hash, hash_part(type_target(type), depth + 1));
 	for (size_t i = 0; i < count && depth < MAX_NESTING; i++) {
 		hash = hash_number(hash_text(hash, members[i].name), members[i].offset);
 		hash = hash_number(hash, (u64)members[i].bit_offset << 16 | members[i].bit_size);
@@ -66,8 +78,12 @@ static u64 hash_layout(struct type *type, unsigned int depth)
 
 static u64 hash_part(struct type *type, unsigned int depth)
 {
+	if (type_is_aggregate(type) && !type->id) {
+		type->id = 1; /* ends the walk if damaged debug info has it contain itself */
+		type->id = hash_layout(type, depth);
+	}
 	if (type_is_aggregate(type))
-		return type->id ?: (type->id = hash_layout(type, depth));
+		return type->id;
 	if (type->kind == TYPE_ARRAY && depth < MAX_NESTING)
 		return hash_number(hash_part(type_target(type), depth + 1), type->size);
 	return hash_number(type->kind, type->size);
@@ -75,6 +91,8 @@ static u64 hash_part(struct type *type, unsigned int depth)
 
 u64 type_id(struct type *type)
 {
+	if (type_is_aggregate(type))
+		return hash_part(type, 0);
 	return type->id ?: (type->id = hash_layout(type, 0));
 }
 
@@ -82,7 +100,7 @@ bool type_equal(struct type *a, struct type *b)
 {
 	if (a == b)
 		return true;
-	if (a->kind != b->kind || a->size != b->size)
+	if (type_is_aggregate(a) != type_is_aggregate(b) || a->size != b->size)
 		return false;
 	if (a->id && b->id)
 		return a->id == b->id;
@@ -100,9 +118,12 @@ static u64 natural_alignment(struct type *type, unsigned int depth)
 	if (!type_is_aggregate(type))
 		return type->size ? MIN(type->size & -type->size, 16) : 1;
 
+	if (type->member_alignment)
+		return type->member_alignment;
+
 	size_t count;
 	const struct member *members = type_members(type, &count);
-	u64 alignment = 1;
+	u64 alignment = type->member_alignment = 1;
 
 	for (size_t i = 0; i < count; i++) {
 		u64 needed = natural_alignment(members[i].type, depth + 1);
@@ -113,7 +134,7 @@ static u64 natural_alignment(struct type *type, unsigned int depth)
 			return 1;
 		alignment = MAX(alignment, MAX(needed, members[i].alignment));
 	}
-	return alignment;
+	return type->member_alignment = alignment;
 }
 
 u64 type_alignment(struct type *type)

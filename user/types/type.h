@@ -56,6 +56,7 @@ struct type {
 	bool nontrivial;	  /* a class that is passed by reference and returned in memory */
 	bool has_parts, has_name; /* the reader has been asked */
 	u32 alignment;		  /* 0 unless the source asked for one */
+	u32 member_alignment;	  /* 0 until type_alignment() */
 	u32 member_count, method_count;
 	u64 size;
 	u64 id; /* 0 until type_id() */
@@ -63,7 +64,7 @@ struct type {
 	/* Read these through the functions below. */
 	const char *name;
 	struct type *target;	/* of a pointer; an array's element; a function's result */
-	struct member *members; /* by offset; a function's parameters, in order */
+	struct member *members; /* by offset, virtual bases last; a function's parameters */
 	struct method *methods;
 
 	struct type_reader *reader; /* NULL in a table's copies, which are complete */
@@ -77,6 +78,9 @@ static inline bool type_is_aggregate(const struct type *type)
 
 /* "struct node", "class store::Row", "bucket_t", "char *". Never NULL. */
 const char *type_name(struct type *type);
+
+/* The same, without a leading keyword. */
+const char *type_bare_name(struct type *type);
 
 /* Never NULL: void where there is none, as behind a pointer in a table's copy. */
 struct type *type_target(struct type *type);

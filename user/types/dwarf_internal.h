@@ -1,0 +1,140 @@
+/* What the parts of the DWARF reader share. Nothing else includes this. */
+#pragma once
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "types/debug_info.h"
+
+/* Deeper nesting than this, of scopes or of references, is taken for damage. */
+#define DWARF_MAX_DEPTH 128
+
+struct die_range {
+	u64 start, end;
+	Dwarf_Die die;
+};
+
+typedef VECTOR(struct die_range) die_ranges;
+
+/* A DIE at the top level or directly in a namespace. */
+struct unit_entry {
+	u64 identity;
+	const struct namespace_scope *scope; /* NULL at the top level */
+	u32 tag;
+};
+
+struct namespace_scope {
+	Dwarf_Die die;
+	const struct namespace_scope *parent;
+};
+
+struct dwarf_unit {
+	Dwarf_Die die; /* the split unit, where there is one */
+	int language;
+	bool indexed, searched_deeply, has_variables;
+	VECTOR(struct unit_entry) entries; /* in file order; only types, variables and scopes */
+	die_ranges functions;
+	die_ranges variables, thread_variables; /* `end` is found on demand */
+	struct map declarations; /* hash of a linkage name → Dwarf_Die, of a variable or callee */
+};
+
+/* Definitions in every unit that has been taken in so far. */
+struct whole_index {
+	Dwarf_CU *last_unit;
+	bool in_alternate, complete, has_variables;
+	struct map types; /* hash of the unqualified name → struct named_die */
+	die_ranges variables, thread_variables;
+};
+
+struct dwarf_reader {
+	struct debug_info debug;
+	struct type_reader types;
+	Dwarf *dwarf;
+	u64 bias;
+	struct arena arena;
+	struct map units; /* Dwarf_CU → struct dwarf_unit */
+	struct map types_by_die;
+	struct map definitions; /* hash of a qualified name → struct type, or the declaration */
+	die_ranges unit_ranges;
+	bool has_unit_ranges;
+	struct dwarf_unit *current;
+	struct whole_index whole;
+	size_t library_memory; /* an estimate of what libdw holds on our behalf */
+};
+
+/* An offset is not enough: with dwz and split DWARF, DIEs come from several files. */
+static inline u64 die_identity(const Dwarf_Die *die)
+{
+	return (uintptr_t)die->addr;
+}
+
+static inline bool is_aggregate_tag(int tag)
+{
+	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}
+
+/* dwarf_die.c: attributes and children, with damage noted instead of returned. */
+
+void note_damage(struct dwarf_reader *reader, const char *what);
+bool die_reference(struct dwarf_reader *reader, Dwarf_Die *die, int name, Dwarf_Die *target);
+bool die_number(Dwarf_Die *die, int name, u64 *value);
+bool die_flag(Dwarf_Die *die, int name);
+const char *die_linkage_name(Dwarf_Die *die);
+bool die_first_child(struct dwarf_reader *reader, Dwarf_Die *parent, Dwarf_Die *child);
+bool die_next_sibling(struct dwarf_reader *reader, Dwarf_Die *die);
+
+#define for_each_child(reader, child, parent)                                                      \
+	for (bool more_ = die_first_child(reader, parent, child); more_;                           \
+	     more_ = die_next_sibling(reader, child))
+
+/* dwarf_units.c: what is where in one unit. Addresses are the DWARF's own. */
+
+struct dwarf_unit *unit_of(struct dwarf_reader *reader, Dwarf_Die *die);
+struct dwarf_unit *unit_at(struct dwarf_reader *reader, u64 address);
+void unit_index(struct dwarf_reader *reader, struct dwarf_unit *unit);
+void unit_index_variables(struct dwarf_reader *reader, struct dwarf_unit *unit);
+Dwarf_Die unit_entry_die(const struct dwarf_unit *unit, const struct unit_entry *entry);
+bool unit_is_c(const struct dwarf_unit *unit);
+Dwarf_Die *unit_function_at(struct dwarf_reader *reader, struct dwarf_unit *unit, u64 address);
+void unit_add_variable(struct dwarf_unit *unit, Dwarf_Die *variable);
+void unit_declare(struct dwarf_reader *reader, struct dwarf_unit *unit, Dwarf_Die *die);
+Dwarf_Die *unit_declaration(struct dwarf_unit *unit, const char *name);
+void units_free(struct dwarf_reader *reader);
+
+/* dwarf_search.c: definitions in other units. */
+
+struct type *search_definition(struct type_reader *types, struct type *declared);
+struct type *search_type(struct dwarf_reader *reader, const char *name);
+bool search_all_units(struct dwarf_reader *reader);
+void whole_index_free(struct whole_index *index);
+
+/* dwarf_types.c */
+
+struct dwarf_type {
+	struct type type;
+	Dwarf_Die die;
+	Dwarf_Die typedef_die;	 /* that an anonymous type was reached through, if `addr` is set */
+	struct type *definition; /* of a declaration, once it has been searched for */
+};
+
+static inline struct dwarf_type *as_dwarf_type(struct type *type)
+{
+	return container_of(type, struct dwarf_type, type);
+}
+
+/* The type that this DIE is, and the one that it has. Never NULL. */
+struct type *type_from_die(struct dwarf_reader *reader, Dwarf_Die *die);
+struct type *type_of_die(struct dwarf_reader *reader, Dwarf_Die *die);
+void read_type_parts(struct type_reader *types, struct type *type);
+
+/* dwarf_names.c */
+
+void read_type_name(struct type_reader *types, struct type *type);
+bool die_enclosing_class(struct dwarf_reader *reader, Dwarf_Die *die, Dwarf_Die *enclosing);
+
+/* dwarf_locations.c */
+
+void read_locations(struct dwarf_reader *reader, Dwarf_Die *subprogram,
+		    struct function_info *function);

@@ -1,0 +1,213 @@
+#include "types/dwarf_reader.h"
+
+#include "types/dwarf_internal.h"
+
+static struct dwarf_reader *reader_of(struct debug_info *debug)
+{
+	return container_of(debug, struct dwarf_reader, debug);
+}
+
+static bool follows_c_convention(const struct dwarf_unit *unit)
+{
+	return unit_is_c(unit) || unit->language == DW_LANG_C_plus_plus ||
+	       unit->language == DW_LANG_C_plus_plus_03 ||
+	       unit->language == DW_LANG_C_plus_plus_11 || unit->language == DW_LANG_C_plus_plus_14;
+}
+
+static bool has_changed_signature(struct dwarf_reader *reader, Dwarf_Die *die, const char *symbol)
+{
+	u64 convention;
+
+	if (die_number(die, DW_AT_calling_convention, &convention) && convention != DW_CC_normal)
+		return true;
+	return is_clone_name(symbol) ||
+	       !follows_c_convention(reader->current ?: unit_of(reader, die));
+}
+
+static Dwarf_Die *function_at(struct dwarf_reader *reader, u64 address, struct dwarf_unit **unit)
+{
+	*unit = unit_at(reader, address - reader->bias);
+	return *unit ? unit_function_at(reader, *unit, address - reader->bias) : NULL;
+}
+
+static bool describe_function(struct debug_info *debug, const struct symbol_hint *symbol,
+			      struct function_info *function)
+{
+	struct dwarf_reader *reader = reader_of(debug);
+	Dwarf_Die *found = function_at(reader, symbol->address, &reader->current);
+	Dwarf_Addr base, start, end, entry;
+
+	if (!found)
+		return false;
+
+	Dwarf_Die die = *found;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0;)
+		if (start < end)
+			vector_push(
+				&function->ranges,
+				(struct address_range){ start + reader->bias, end + reader->bias });
+	if (!function->ranges.count)
+		return false;
+
+	/* Compilers list the part that holds the entry first. */
+	function->entry = dwarf_entrypc(&die, &entry) ? function->ranges.items[0].start
+						      : entry + reader->bias;
+	if (!has_changed_signature(reader, &die, symbol->name))
+		function->prototype = type_from_die(reader, &die);
+	read_locations(reader, &die, function);
+	return true;
+}
+
+/* GCC declares a built-in, and older compilers any external function, by its name alone. */
+static bool has_prototype(Dwarf_Die *die)
+{
+	return dwarf_haschildren(die) > 0 || dwarf_hasattr_integrate(die, DW_AT_type) ||
+	       die_flag(die, DW_AT_noreturn);
+}
+
+static Dwarf_Die *find_callee(struct dwarf_reader *reader, const struct symbol_hint *symbol)
+{
+	struct dwarf_unit *unit = reader->current;
+	Dwarf_Die *die = NULL;
+
+	if (unit && symbol->defined)
+		die = unit_function_at(reader, unit, symbol->address - reader->bias);
+	if (unit && !die)
+		die = unit_declaration(unit, symbol->name);
+	if (die && dwarf_tag(die) == DW_TAG_subprogram && has_prototype(die))
+		return die;
+	return symbol->defined ? function_at(reader, symbol->address, &unit) : NULL;
+}
+
+static bool describe_callee(struct debug_info *debug, const struct symbol_hint *symbol,
+			    struct callee_info *callee)
+{
+	struct dwarf_reader *reader = reader_of(debug);
+	Dwarf_Die *die = find_callee(reader, symbol);
+
+	/* What an assembler says of a function is its name and size, not its prototype. */
+	if (!die || unit_of(reader, die)->language == DW_LANG_Mips_Assembler)
+		return false;
+	callee->prototype = type_from_die(reader, die);
+	callee->changed_signature = has_changed_signature(reader, die, symbol->name);
+	callee->never_returns = die_flag(die, DW_AT_noreturn);
+	return true;
+}
+
+static bool variable_in(struct dwarf_reader *reader, const die_ranges *ranges, u64 address,
+			u64 bias, struct variable *variable)
+{
+	size_t before = vector_count_up_to(ranges, address - bias);
+
+	if (!before)
+		return false;
+
+	struct die_range range = ranges->items[before - 1];
+
+	*variable = (struct variable){ range.start + bias,
+				       type_definition(type_of_die(reader, &range.die)),
+				       dwarf_diename(&range.die) };
+	return address - variable->address < variable->type->size;
+}
+
+static bool find_declared(struct dwarf_reader *reader, const struct symbol_hint *symbol,
+			  struct variable *variable)
+{
+	Dwarf_Die *die = symbol ? unit_declaration(reader->current, symbol->name) : NULL;
+
+	if (!die || dwarf_tag(die) != DW_TAG_variable)
+		return false;
+	*variable = (struct variable){ symbol->address, type_definition(type_of_die(reader, die)),
+				       dwarf_diename(die) };
+	return true;
+}
+
+static bool find_variable(struct debug_info *debug, enum storage storage, u64 address,
+			  const struct symbol_hint *symbol, struct variable *variable)
+{
+	struct dwarf_reader *reader = reader_of(debug);
+	struct dwarf_unit *unit = reader->current;
+	bool threads = storage == STORAGE_THREAD;
+	/* Per-CPU addresses that start from zero do not move with the kernel. */
+	bool unmoved = threads || (storage == STORAGE_PER_CPU && address <= UINT32_MAX);
+	u64 bias = unmoved ? 0 : reader->bias;
+	bool placed = !symbol || symbol->defined || !symbol->name;
+
+	if (unit) {
+		unit_index_variables(reader, unit);
+		if (placed &&
+		    variable_in(reader, threads ? &unit->thread_variables : &unit->variables,
+				address, bias, variable))
+			return true;
+		if (find_declared(reader, symbol, variable))
+			return true;
+	}
+	/* Most addresses with no symbol are string literals, and not worth reading every unit. */
+	return placed && (threads || (symbol && symbol->name)) && search_all_units(reader) &&
+	       variable_in(reader,
+			   threads ? &reader->whole.thread_variables : &reader->whole.variables,
+			   address, bias, variable);
+}
+
+static struct type *find_type(struct debug_info *debug, const char *name)
+{
+	return search_type(reader_of(debug), name);
+}
+
+static struct source_line find_line(struct debug_info *debug, u64 address)
+{
+	struct dwarf_reader *reader = reader_of(debug);
+	struct dwarf_unit *unit = unit_at(reader, address - reader->bias);
+	Dwarf_Line *line = unit ? dwarf_getsrc_die(&unit->die, address - reader->bias) : NULL;
+	Dwarf_Attribute directory;
+	int number;
+
+	if (!line || dwarf_lineno(line, &number) || number <= 0)
+		return (struct source_line){};
+	return (struct source_line){
+		.file = dwarf_linesrc(line, NULL, NULL),
+		.directory = dwarf_formstring(
+			dwarf_attr_integrate(&unit->die, DW_AT_comp_dir, &directory)),
+		.line = number,
+	};
+}
+
+static size_t memory(const struct debug_info *debug)
+{
+	const struct dwarf_reader *reader = (const struct dwarf_reader *)debug;
+
+	return reader->arena.bytes + reader->library_memory + map_bytes(&reader->types_by_die) +
+	       map_bytes(&reader->whole.types) + vector_bytes(&reader->unit_ranges);
+}
+
+static void destroy(struct debug_info *debug)
+{
+	struct dwarf_reader *reader = reader_of(debug);
+
+	units_free(reader);
+	whole_index_free(&reader->whole);
+	map_free(&reader->types_by_die);
+	map_free(&reader->definitions);
+	arena_free(&reader->arena);
+	free(reader);
+}
+
+struct debug_info *dwarf_reader_create(struct Dwarf *dwarf, u64 bias)
+{
+	struct dwarf_reader *reader = xcalloc(1, sizeof(*reader));
+
+	reader->debug = (struct debug_info){
+		.describe_function = describe_function,
+		.describe_callee = describe_callee,
+		.find_variable = find_variable,
+		.find_type = find_type,
+		.find_line = find_line,
+		.memory = memory,
+		.destroy = destroy,
+	};
+	reader->types = (struct type_reader){ read_type_parts, read_type_name, search_definition };
+	reader->dwarf = dwarf;
+	reader->bias = bias;
+	return &reader->debug;
+}

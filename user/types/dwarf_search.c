@@ -1,0 +1,226 @@
+#include <gelf.h>
+
+#include "base/hash.h"
+#include "types/dwarf_internal.h"
+
+/*
+ * Up to this much .debug_info, reading every unit takes a fraction of a second, and shows whether a
+ * name has two meanings. Beyond it we read on only for C++, whose classes are usually defined in
+ * one unit and whose names are unique by rule.
+ */
+#define QUICK_SEARCH_BYTES (96ul << 20)
+
+struct named_die {
+	Dwarf_Die die;
+	struct named_die *next;
+};
+
+static size_t info_size(Dwarf *dwarf)
+{
+	Elf *elf = dwarf_getelf(dwarf);
+	size_t names;
+	GElf_Shdr header;
+
+	if (!elf || elf_getshdrstrndx(elf, &names))
+		return 0;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) &&
+		    same_text(elf_strptr(elf, names, header.sh_name), ".debug_info"))
+			return header.sh_size;
+	return 0;
+}
+
+static void take_in_unit(struct dwarf_reader *reader, struct dwarf_unit *unit)
+{
+	struct whole_index *index = &reader->whole;
+
+	unit_index(reader, unit);
+	vector_for_each(entry, &unit->entries) {
+		Dwarf_Die die = unit_entry_die(unit, entry);
+
+		if (!is_aggregate_tag((int)entry->tag) || !dwarf_hasattr(&die, DW_AT_byte_size))
+			continue;
+
+		u64 key = hash_text(0, dwarf_diename(&die));
+		struct named_die named = { die, map_get(&index->types, key) };
+
+		map_put(&index->types, key, arena_copy(&reader->arena, &named, sizeof(named)));
+	}
+}
+
+static bool take_in_next_unit(struct dwarf_reader *reader)
+{
+	struct whole_index *index = &reader->whole;
+	Dwarf_Die die, split;
+	u8 kind;
+
+	while (!index->complete) {
+		Dwarf *dwarf = index->in_alternate ? dwarf_getalt(reader->dwarf) : reader->dwarf;
+
+		if (dwarf && !dwarf_get_units(dwarf, index->last_unit, &index->last_unit, NULL,
+					      &kind, &die, &split)) {
+			take_in_unit(reader,
+				     unit_of(reader,
+					     kind == DW_UT_skeleton && split.addr ? &split : &die));
+			return true;
+		}
+		index->complete = index->in_alternate;
+		index->in_alternate = true;
+		index->last_unit = NULL;
+	}
+	return false;
+}
+
+static bool take_in_all_if_quick(struct dwarf_reader *reader)
+{
+	if (!reader->whole.complete && info_size(reader->dwarf) <= QUICK_SEARCH_BYTES)
+		while (take_in_next_unit(reader))
+			;
+	return reader->whole.complete;
+}
+
+bool search_all_units(struct dwarf_reader *reader)
+{
+	struct whole_index *index = &reader->whole;
+
+	if (index->has_variables || !take_in_all_if_quick(reader))
+		return index->has_variables;
+	index->has_variables = true;
+
+	/* Indexing variables makes no units, so the map holds still. */
+	map_for_each(entry, &reader->units) {
+		struct dwarf_unit *unit = entry->value;
+
+		unit_index_variables(reader, unit);
+		vector_for_each(range, &unit->variables)
+			vector_push(&index->variables, *range);
+		vector_for_each(range, &unit->thread_variables)
+			vector_push(&index->thread_variables, *range);
+	}
+	vector_sort(&index->variables, compare_leading_u64);
+	vector_sort(&index->thread_variables, compare_leading_u64);
+	return true;
+}
+
+static bool same_place(Dwarf_Die *a, Dwarf_Die *b)
+{
+	int line_a = 0, line_b = 0;
+
+	dwarf_decl_line(a, &line_a);
+	dwarf_decl_line(b, &line_b);
+	return line_a == line_b && dwarf_bytesize(a) == dwarf_bytesize(b);
+}
+
+static struct type *find_indexed(struct dwarf_reader *reader, const char *tag, const char *name)
+{
+	struct type *found = NULL;
+
+	for (struct named_die *named = map_get(&reader->whole.types, hash_text(0, tag)); named;
+	     named = named->next) {
+		if (found && same_place(&as_dwarf_type(found)->die, &named->die))
+			continue;
+
+		struct type *type = type_from_die(reader, &named->die);
+
+		if (!type_is_aggregate(type) || !same_text(type_bare_name(type), name))
+			continue;
+		if (found && (found->size != type->size || !type_equal(found, type)))
+			return NULL;
+		found = type;
+	}
+	return found;
+}
+
+static struct type *find_by_name(struct dwarf_reader *reader, const char *tag, const char *name,
+				 bool read_on)
+{
+	struct type *found;
+
+	take_in_all_if_quick(reader);
+	do
+		found = find_indexed(reader, tag, name);
+	while (!found && read_on && take_in_next_unit(reader));
+	return found;
+}
+
+static struct type *find_nested(struct dwarf_reader *reader, struct type *enclosing,
+				const char *tag)
+{
+	Dwarf_Die child;
+
+	if (!enclosing || !type_is_aggregate(enclosing))
+		return NULL;
+	for_each_child(reader, &child, &as_dwarf_type(enclosing)->die)
+		if (is_aggregate_tag(dwarf_tag(&child)) && dwarf_hasattr(&child, DW_AT_byte_size) &&
+		    same_text(dwarf_diename(&child), tag))
+			return type_from_die(reader, &child);
+	return NULL;
+}
+
+static struct type *find_definition(struct dwarf_reader *reader, struct dwarf_type *declared)
+{
+	const char *tag = dwarf_diename(&declared->die);
+	bool read_on = !unit_is_c(unit_of(reader, &declared->die));
+	struct type *found = NULL;
+	Dwarf_Die enclosing;
+
+	if (!tag)
+		return NULL;
+	if (die_enclosing_class(reader, &declared->die, &enclosing))
+		found = find_nested(reader, type_definition(type_from_die(reader, &enclosing)),
+				    tag);
+	return found ?: find_by_name(reader, tag, type_bare_name(&declared->type), read_on);
+}
+
+struct type *search_definition(struct type_reader *types, struct type *declared)
+{
+	struct dwarf_reader *reader = container_of(types, struct dwarf_reader, types);
+	struct dwarf_type *type = as_dwarf_type(declared);
+
+	if (type->definition)
+		return type->definition;
+	type->definition = declared;
+
+	u64 key = hash_text(0, type_bare_name(declared));
+	struct type *found = map_get(&reader->definitions, key);
+
+	if (!found) {
+		found = find_definition(reader, type) ?: declared;
+		map_put(&reader->definitions, key, found);
+	}
+	return type->definition = found;
+}
+
+/* The last `::` that is not inside template arguments or parentheses. */
+static const char *last_separator(const char *name)
+{
+	const char *separator = NULL;
+
+	for (int depth = 0; *name; name++) {
+		depth += (*name == '<' || *name == '(') - (*name == '>' || *name == ')');
+		if (!depth && starts_with(name, "::"))
+			separator = name;
+	}
+	return separator;
+}
+
+struct type *search_type(struct dwarf_reader *reader, const char *name)
+{
+	const char *separator = last_separator(name);
+	const char *tag = separator ? separator + 2 : name;
+	struct type *found = find_by_name(reader, tag, name, true);
+
+	if (found || !separator)
+		return found;
+
+	AUTO_FREE char *enclosing = xasprintf("%.*s", (int)(separator - name), name);
+
+	return find_nested(reader, search_type(reader, enclosing), tag);
+}
+
+void whole_index_free(struct whole_index *index)
+{
+	map_free(&index->types);
+	vector_free(&index->variables);
+	vector_free(&index->thread_variables);
+}

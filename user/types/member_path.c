@@ -1,0 +1,526 @@
+#include "types/member_path.h"
+
+/* Enough for any real nest of unions; ends a walk over damaged debug info. */
+#define WALK_BUDGET 2048
+
+/* How many elements before or after its array a folded index, as in a[i - 1], may point. */
+#define MAX_INDEX_BIAS 4
+
+struct search {
+	const struct member_query *query;
+	struct member_match *match;
+	struct member_path path;
+	u32 strides[MAX_STRIDES];
+	int best_score;
+	int budget;
+};
+
+/* Where a walk stands in one level of the type. */
+struct cursor {
+	struct type *type;
+	u64 offset;  /* of the access, in `type` */
+	u64 start;   /* of `type` in the outermost, with every index at 0 */
+	u8 pending;  /* a bit for each stride that no array has explained yet */
+	bool at_end; /* nothing follows in the outermost type */
+	bool through_inner;
+};
+
+static u64 greatest_common_divisor(u64 a, u64 b)
+{
+	while (b) {
+		u64 rest = a % b;
+
+		a = b;
+		b = rest;
+	}
+	return a;
+}
+
+void position_add_stride(struct position *position, u64 stride)
+{
+	u32 *strides = position->strides;
+
+	if (stride > UINT32_MAX)
+		stride = MIN(stride & -stride, 1u << 31);
+	if (!stride || stride == strides[0] || stride == strides[1])
+		return;
+	if (!strides[0]) {
+		strides[0] = stride;
+		return;
+	}
+	if (strides[1]) {
+		/* Merge two that index the same array, if any do. */
+		size_t kin = greatest_common_divisor(strides[1], stride) == MIN(strides[1], stride);
+
+		strides[kin] = greatest_common_divisor(strides[kin], stride);
+	} else {
+		strides[1] = stride;
+	}
+	if (strides[1] < strides[0]) {
+		u32 smaller = strides[1];
+
+		strides[1] = strides[0];
+		strides[0] = smaller;
+	}
+}
+
+/* Before C99, a flexible array was written with a length of 1. */
+static bool may_be_flexible(struct type *array)
+{
+	return array->flexible || array->size == type_target(array)->size;
+}
+
+static bool is_open_ended(struct type *type, unsigned int depth, int *budget)
+{
+	size_t count;
+
+	if (type->kind == TYPE_ARRAY)
+		return may_be_flexible(type);
+	if (!type_is_aggregate(type) || depth == PATH_MAX_STEPS || --*budget < 0)
+		return false;
+
+	const struct member *members = type_members(type, &count);
+
+	for (size_t i = count; i--;) {
+		if (type->kind == TYPE_STRUCT && members[i].offset < members[count - 1].offset)
+			break;
+		if (is_open_ended(members[i].type, depth + 1, budget))
+			return true;
+	}
+	return false;
+}
+
+bool type_is_open_ended(struct type *type)
+{
+	int budget = WALK_BUDGET;
+
+	return is_open_ended(type, 0, &budget);
+}
+
+static int pointer_score(const struct member_query *query, struct type *pointer)
+{
+	struct type *target = type_target(pointer);
+	int score = 0;
+
+	if (query->usage & USAGE_CALLED)
+		score += target->kind == TYPE_FUNCTION ? 4 : 1;
+	if ((query->usage & USAGE_DEREFERENCED) && target->kind != TYPE_FUNCTION)
+		score += target->kind == TYPE_VOID ? 2 : 3;
+	if (query->value_target) {
+		struct position whole = { .type = query->value_target };
+		struct position start = { .type = target };
+
+		if (type_equal(target, query->value_target))
+			score += 6;
+		else
+			score += position_encloses(&whole, &start) ? 4 : 1;
+	}
+	return query->usage & USAGE_INTEGER ? score - 2 : score;
+}
+
+static int leaf_score(const struct search *search, const struct cursor *at, bool exact)
+{
+	const struct member_query *query = search->query;
+	int score = 8 + (exact ? 16 : !at->offset * 4) + at->through_inner * 64;
+
+	if (at->type->kind == TYPE_FLOAT)
+		return score + (query->usage & USAGE_FLOAT ? 8 : -!(query->usage & USAGE_VECTOR));
+	/* Only a choice needs the pointer's target, and reading that is not free. */
+	if (at->type->kind == TYPE_POINTER && (query->usage || query->value_target))
+		score += pointer_score(query, at->type);
+	return score;
+}
+
+static bool offer_leaf(struct search *search, const struct cursor *at, bool exact)
+{
+	struct member_match *match = search->match;
+
+	if (at->pending)
+		return false;
+
+	int score = leaf_score(search, at, exact);
+
+	if (score > search->best_score) {
+		search->best_score = score;
+		match->count = 0;
+		match->exact = exact;
+	}
+	if (score == search->best_score && match->count < MAX_ALTERNATIVES) {
+		search->path.leaf = at->type;
+		search->path.offset = at->start;
+		search->path.offset_in_leaf = at->offset;
+		match->paths[match->count++] = search->path;
+	}
+	return true;
+}
+
+static bool walk(struct search *search, struct cursor at);
+
+static bool walk_step(struct search *search, const struct member *member, struct cursor at)
+{
+	if (search->path.step_count == PATH_MAX_STEPS)
+		return false;
+	search->path.steps[search->path.step_count++] = member;
+
+	bool found = walk(search, at);
+
+	search->path.step_count--;
+	return found;
+}
+
+static bool walk_array(struct search *search, struct cursor at)
+{
+	struct type *element = type_target(at.type);
+	bool unbounded = at.at_end && may_be_flexible(at.type);
+
+	if (!element->size || (!unbounded && at.offset >= at.type->size))
+		return false;
+	for (size_t i = 0; i < MAX_STRIDES; i++)
+		if (search->strides[i] % element->size == 0 &&
+		    (unbounded || search->strides[i] < at.type->size))
+			at.pending &= ~(1 << i);
+	at.type = element;
+	at.offset %= element->size;
+	at.at_end = false;
+	return walk_step(search, NULL, at);
+}
+
+static bool offer_bitfield(struct search *search, const struct member *member, struct cursor at)
+{
+	const struct member_query *query = search->query;
+	s64 first = (s64)(member->offset - at.offset) * 8 + member->bit_offset;
+	s64 end = first + member->bit_size;
+	s64 accessed = MIN(query->size, 8) * 8l;
+
+	if (end <= 0 || first >= accessed || search->path.step_count == PATH_MAX_STEPS)
+		return false;
+
+	u64 covered = ~0ull >> (64 - (MIN(end, accessed) - MAX(first, 0))) << MAX(first, 0);
+
+	if (query->bits && !(query->bits & covered))
+		return false;
+	at.type = member->type;
+	at.start += member->offset;
+	at.offset = 0;
+	search->path.steps[search->path.step_count++] = member;
+
+	bool found = offer_leaf(search, &at, first >= 0 && end <= accessed);
+
+	search->path.step_count--;
+	return found;
+}
+
+static bool walk_member(struct search *search, const struct member *member, struct cursor at)
+{
+	if (member->virtual_base || member->offset > at.offset)
+		return false;
+	at.type = member->type;
+	at.offset -= member->offset;
+	at.start += member->offset;
+	return (at.at_end || at.offset < at.type->size) && walk_step(search, member, at);
+}
+
+/* How many members start at or before the offset. */
+static size_t members_up_to(const struct member *members, size_t count, u64 offset)
+{
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+
+		if (members[middle].virtual_base || members[middle].offset > offset)
+			count = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}
+
+static bool walk_bitfields(struct search *search, const struct member *members, size_t count,
+			   const struct cursor *at)
+{
+	size_t end = members_up_to(members, count, at->offset + MIN(search->query->size, 8) - 1);
+	size_t first = end;
+	bool found = false;
+
+	while (first && members[first - 1].offset + 8 >= at->offset)
+		first--;
+	for (size_t i = first; i < end; i++)
+		if (members[i].bit_size)
+			found |= offer_bitfield(search, &members[i], *at);
+	return found;
+}
+
+static bool walk_struct(struct search *search, const struct member *members, size_t count,
+			struct cursor at)
+{
+	size_t candidates = members_up_to(members, count, at.offset);
+	bool at_end = at.at_end;
+
+	/* Later members first: one may sit in the tail padding of a base before it. */
+	for (size_t i = candidates; i--;) {
+		if (members[i].bit_size)
+			break;
+		at.at_end = at_end && members[i].offset >= members[count - 1].offset;
+		if (walk_member(search, &members[i], at))
+			return true;
+		if (members[i].type->size > 1 && !members[i].base)
+			break;
+	}
+	return walk_bitfields(search, members, count, &at);
+}
+
+static bool walk(struct search *search, struct cursor at)
+{
+	const struct position *inner = &search->query->inner;
+
+	if (--search->budget < 0)
+		return false;
+	if (inner->type && (u64)inner->offset == at.offset && type_equal(inner->type, at.type))
+		at.through_inner = true;
+	if (at.type->kind == TYPE_ARRAY)
+		return walk_array(search, at);
+	if (!type_is_aggregate(at.type))
+		return at.offset < at.type->size &&
+		       offer_leaf(search, &at, !at.offset && at.type->size == search->query->size);
+
+	size_t count;
+	const struct member *members = type_members(at.type, &count);
+	bool found = false;
+
+	if (at.type->kind == TYPE_STRUCT)
+		return walk_struct(search, members, count, at);
+	for (size_t i = 0; i < count; i++)
+		found |= members[i].bit_size ? offer_bitfield(search, &members[i], at)
+					     : walk_member(search, &members[i], at);
+	return found;
+}
+
+static bool search_at(struct search *search, s64 offset, u8 pending)
+{
+	struct member_match *match = search->match;
+
+	match->offset = offset;
+	return offset >= 0 &&
+	       walk(search, (struct cursor){ match->type, offset, 0, pending, true, false });
+}
+
+static s64 modulo(s64 value, u64 size)
+{
+	s64 rest = value % (s64)size;
+
+	return rest < 0 ? rest + (s64)size : rest;
+}
+
+/* The compiler folds the constant of a[i - 1] into the offset, which then misses the array. */
+static bool search_biased(struct search *search, s64 offset, u8 pending)
+{
+	s64 stride = search->strides[pending & 1 ? 0 : 1];
+
+	for (s64 bias = 1; bias <= MAX_INDEX_BIAS; bias++) {
+		if (search_at(search, offset + bias * stride, pending) ||
+		    search_at(search, offset - bias * stride, pending))
+			return search->match->exact;
+	}
+	return false;
+}
+
+bool find_member(const struct member_query *query, struct member_match *match)
+{
+	struct search search = { .query = query, .match = match, .budget = WALK_BUDGET };
+	struct type *type = type_definition(query->at.type);
+	s64 offset = query->at.offset;
+	bool in_array = query->in_array;
+	u8 pending = 0;
+
+	for (int rank = 0; type->kind == TYPE_ARRAY && rank < PATH_MAX_STEPS; rank++) {
+		type = type_definition(type_target(type));
+		in_array = true;
+	}
+	match->type = type;
+	match->count = 0;
+	match->wrapped = false;
+	if (type->kind == TYPE_VOID || type->kind == TYPE_FUNCTION || type->declared_only)
+		return false;
+
+	bool outside = offset < 0 || (u64)offset >= type->size;
+	bool unusual = outside || query->at.strides[0];
+	bool repeats = type->size && !(unusual && type_is_open_ended(type));
+
+	for (size_t i = 0; i < MAX_STRIDES; i++) {
+		u32 stride = search.strides[i] = query->at.strides[i];
+
+		if (stride && repeats && (stride % type->size == 0 || !type_is_aggregate(type)))
+			in_array = true;
+		else if (stride)
+			pending |= 1 << i;
+	}
+	if (outside && in_array && repeats) {
+		offset = modulo(offset, type->size);
+		match->wrapped = true;
+	}
+	return search_at(&search, offset, pending) ||
+	       (pending && search_biased(&search, offset, pending));
+}
+
+static u32 count_named(struct type *type, const char *name, int *budget)
+{
+	size_t count;
+	const struct member *members = type_members(type_definition(type), &count);
+	u32 inherited = 0;
+
+	for (size_t i = 0; i < count && --*budget > 0; i++) {
+		if (same_text(members[i].name, name))
+			return 1;
+		if (members[i].base)
+			inherited += count_named(members[i].type, name, budget);
+	}
+	return inherited;
+}
+
+/* Whether `name`, written after an object of this class, means the member in this base. */
+static bool is_plainly_inherited(struct type *derived, const struct member *const *bases,
+				 size_t base_count, const char *name)
+{
+	int budget = WALK_BUDGET;
+
+	if (count_named(derived, name, &budget) != 1)
+		return false;
+	for (size_t level = 0; level < base_count; level++) {
+		size_t count;
+		const struct member *members = type_members(type_definition(derived), &count);
+
+		for (size_t i = 0; i < count; i++)
+			if (same_text(members[i].name, name))
+				return false;
+		derived = bases[level]->type;
+	}
+	return true;
+}
+
+void member_path_print(struct type *type, const struct member_path *path, struct buffer *out)
+{
+	size_t start = out->size, bases = 0;
+	struct type *owner = type;
+
+	for (u32 i = 0; i < path->step_count; i++) {
+		const struct member *member = path->steps[i];
+
+		type = member ? member->type : type_target(type);
+		if (member && member->base) {
+			bases++;
+			continue;
+		}
+		if (!member) {
+			buffer_puts(out, "[]");
+		} else if (member->name) {
+			bool primary = is_vtable_pointer(member) && !path->offset;
+
+			if (out->size > start)
+				buffer_puts(out, ".");
+			if (bases && !primary &&
+			    !is_plainly_inherited(owner, &path->steps[i - bases], bases,
+						  member->name))
+				buffer_printf(out,
+					      "%s::", type_bare_name(path->steps[i - 1]->type));
+			buffer_puts(out, member->name);
+		}
+		owner = type;
+		bases = 0;
+	}
+}
+
+struct type *member_path_inner_type(const struct member_path *path)
+{
+	struct type *inner = NULL, *type = NULL;
+
+	for (u32 i = 0; i < path->step_count; i++) {
+		if (path->steps[i])
+			type = path->steps[i]->type;
+		else if (type)
+			type = type_target(type);
+		if (type && type_is_aggregate(type) && !strstr(type_name(type), ANONYMOUS_TAG))
+			inner = type;
+	}
+	return inner;
+}
+
+static bool has_nested(struct type *outer, s64 offset, struct type *inner, int *budget)
+{
+	size_t count;
+
+	outer = type_definition(outer);
+	if (!offset && type_equal(outer, inner))
+		return true;
+	if (offset < 0 || --*budget < 0)
+		return false;
+	if (outer->kind == TYPE_ARRAY) {
+		struct type *element = type_target(outer);
+
+		return element->size && ((u64)offset < outer->size || may_be_flexible(outer)) &&
+		       has_nested(element, offset % (s64)element->size, inner, budget);
+	}
+	if (!type_is_aggregate(outer))
+		return false;
+
+	const struct member *members = type_members(outer, &count);
+
+	for (size_t i = members_up_to(members, count, offset); i--;) {
+		s64 rest = offset - (s64)members[i].offset;
+		bool covers = (u64)rest < members[i].type->size || members[i].type->declared_only;
+
+		if ((covers || i == count - 1) && has_nested(members[i].type, rest, inner, budget))
+			return true;
+		if (rest && outer->kind == TYPE_STRUCT && members[i].type->size > 1 &&
+		    !members[i].base)
+			break;
+	}
+	return false;
+}
+
+bool position_encloses(const struct position *outer, const struct position *inner)
+{
+	int budget = WALK_BUDGET;
+
+	return has_nested(outer->type, outer->offset - inner->offset, type_definition(inner->type),
+			  &budget);
+}
+
+bool position_descend(struct position *position)
+{
+	struct type *type = type_definition(position->type);
+	size_t count;
+
+	if (position->offset < 0)
+		return false;
+	if (type->kind == TYPE_ARRAY) {
+		if (!type_target(type)->size)
+			return false;
+		position->type = type_target(type);
+		position->offset %= (s64)position->type->size;
+		return true;
+	}
+	if (!type_is_aggregate(type))
+		return false;
+
+	const struct member *members = type_members(type, &count);
+	const struct member *largest = NULL;
+
+	if (type->kind == TYPE_UNION)
+		return false;
+	for (size_t i = members_up_to(members, count, position->offset); i--;) {
+		u64 rest = position->offset - members[i].offset;
+		struct type *inside = type_definition(members[i].type);
+
+		if (largest && members[i].offset < largest->offset)
+			break;
+		if ((rest < inside->size || (i == count - 1 && inside->flexible)) &&
+		    (!largest || inside->size > largest->type->size))
+			largest = &members[i];
+	}
+	if (!largest || largest->bit_size)
+		return false;
+	position->type = type_definition(largest->type);
+	position->offset -= (s64)largest->offset;
+	return true;
+}
