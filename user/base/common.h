@@ -73,6 +73,22 @@ static inline bool same_text(const char *a, const char *b)
 	return a == b || (a && b && strcmp(a, b) == 0);
 }
 
+static inline u64 greatest_common_divisor(u64 a, u64 b)
+{
+	while (b) {
+		u64 rest = a % b;
+
+		a = b;
+		b = rest;
+	}
+	return a;
+}
+
+static inline u64 magnitude(s64 number)
+{
+	return number < 0 ? -(u64)number : (u64)number;
+}
+
 /* Sizes that come from foreign bytes are bounded by their readers before they get here. */
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xreallocarray(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));

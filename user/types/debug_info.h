@@ -97,6 +97,7 @@ struct debug_info {
 
 	/* Set when a look-up meets debug info that is damaged or unreadable; names the cause. */
 	const char *damage;
+	u32 damage_count;
 };
 
 static inline void function_info_free(struct function_info *function)

@@ -3,6 +3,7 @@
 void note_damage(struct dwarf_reader *reader, const char *what)
 {
 	reader->debug.damage = what;
+	reader->debug.damage_count++;
 }
 
 /* Looks through DW_AT_abstract_origin and DW_AT_specification. */

@@ -25,17 +25,6 @@ struct cursor {
 	bool through_inner;
 };
 
-static u64 greatest_common_divisor(u64 a, u64 b)
-{
-	while (b) {
-		u64 rest = a % b;
-
-		a = b;
-		b = rest;
-	}
-	return a;
-}
-
 void position_add_stride(struct position *position, u64 stride)
 {
 	u32 *strides = position->strides;
@@ -345,7 +334,7 @@ bool find_member(const struct member_query *query, struct member_match *match)
 
 	bool outside = offset < 0 || (u64)offset >= type->size;
 	bool unusual = outside || query->at.strides[0];
-	bool repeats = type->size && !(unusual && type_is_open_ended(type));
+	bool repeats = type->size && !query->single && !(unusual && type_is_open_ended(type));
 
 	for (size_t i = 0; i < MAX_STRIDES; i++) {
 		u32 stride = search.strides[i] = query->at.strides[i];

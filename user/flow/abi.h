@@ -1,0 +1,22 @@
+/* Which registers a prototype puts its pointers in. */
+#pragma once
+
+#include "arch/arch.h"
+#include "types/type.h"
+
+struct passed_pointer {
+	u8 reg;
+	struct type *target;
+	const char *name; /* of the parameter; may be NULL */
+};
+
+struct passed_pointers {
+	struct passed_pointer items[9];
+	u32 count;
+};
+
+/* Stops at the first parameter whose place is not certain. */
+void abi_arguments(const struct calling_convention *calls, struct type *prototype,
+		   struct passed_pointers *pointers);
+void abi_results(const struct calling_convention *calls, struct type *prototype,
+		 struct passed_pointers *pointers);

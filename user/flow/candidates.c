@@ -1,0 +1,285 @@
+#include "flow/candidates.h"
+
+#define MAX_ARRAY_TYPES 64
+
+/* One way to read a form: some terms are the pointer, and the others index from it. */
+struct reading {
+	struct linear pointer;
+	struct position index; /* the constant and the strides; no type */
+	bool bounded; /* the pointer is the frame or the image, where objects lie side by side */
+};
+
+struct gathering {
+	struct analysis *analysis;
+	const struct linear *form;
+	u32 instruction;
+	struct candidates *out;
+	u32 offsets; /* terms that only select a CPU's or a thread's copy */
+	enum storage storage;
+	bool claims_only;
+};
+
+bool is_plain_number(const struct program *program, const struct linear *form)
+{
+	u64 address = form->constant;
+
+	return !form->count && !(program->info->fixed_addresses && address >= program->info->start &&
+				 address < program->info->end);
+}
+
+bool is_array_type(const struct analysis *analysis, struct type *type)
+{
+	vector_for_each(known, &analysis->array_types)
+		if (type_equal(*known, type))
+			return true;
+	return false;
+}
+
+void note_array_type(struct analysis *analysis, struct type *type)
+{
+	if (analysis->array_types.count == MAX_ARRAY_TYPES || is_array_type(analysis, type))
+		return;
+	vector_push(&analysis->array_types, type);
+	analysis->changed = true;
+}
+
+static void merge(struct candidate *into, const struct candidate *other)
+{
+	u32 loaded_by = into->pointee.loaded_by ?: other->pointee.loaded_by;
+	struct candidate loser = *other;
+
+	if (other->pointee.rank > into->pointee.rank) {
+		loser = *into;
+		*into = *other;
+	}
+	into->pointee.loaded_by = loaded_by;
+	into->pointee.single |= loser.pointee.single;
+	into->depth = MAX(into->depth, loser.depth);
+	into->distance = MIN(into->distance, loser.distance);
+	if (!into->has_start) {
+		into->has_start = loser.has_start;
+		into->start = loser.start;
+	}
+}
+
+/* The same value as two elements of one type shows that there is an array of them. */
+static void notice_neighbours(struct analysis *analysis, const struct position *a,
+			      const struct position *b)
+{
+	u64 distance = magnitude(wrapping_subtract(a->offset, b->offset));
+
+	if (a->type && b->type && distance && a->type->size && distance % a->type->size == 0 &&
+	    type_equal(a->type, b->type))
+		note_array_type(analysis, a->type);
+}
+
+static void offer(struct gathering *gathering, const struct reading *reading, struct candidate candidate)
+{
+	struct candidates *out = gathering->out;
+	struct position *at = &candidate.pointee.at;
+
+	candidate.has_start = !at->strides[0] && !gathering->offsets;
+	candidate.start = reading->pointer;
+	candidate.start.constant = wrapping_subtract(0, at->offset);
+	at->offset = wrapping_add(at->offset, reading->index.offset);
+	for (size_t i = 0; i < MAX_STRIDES; i++)
+		position_add_stride(at, reading->index.strides[i]);
+	for (u32 i = 0; i < out->count; i++) {
+		if (pointee_same_place(&out->items[i].pointee, &candidate.pointee)) {
+			merge(&out->items[i], &candidate);
+			return;
+		}
+		if (!reading->bounded)
+			notice_neighbours(gathering->analysis, &out->items[i].pointee.at, at);
+	}
+	if (out->count < MAX_CANDIDATES) {
+		out->items[out->count++] = candidate;
+		return;
+	}
+
+	/* A pointer that steps through an array has a claim for each element: keep the nearest. */
+	struct candidate *furthest = out->items;
+
+	for (u32 i = 1; i < out->count; i++)
+		if (magnitude(out->items[i].pointee.at.offset) > magnitude(furthest->pointee.at.offset))
+			furthest = &out->items[i];
+	if (magnitude(at->offset) < magnitude(furthest->pointee.at.offset))
+		*furthest = candidate;
+}
+
+static bool claim_covers(const struct claim *claim, const struct reading *reading)
+{
+	u64 offset = (u64)claim->pointee.at.offset + reading->index.offset;
+
+	if (claim->piece_size)
+		return offset - claim->piece_offset < claim->piece_size;
+	if (!reading->bounded)
+		return true;
+
+	struct type *type = type_definition(claim->pointee.at.type);
+
+	return offset < type->size ||
+	       (type->kind == TYPE_ARRAY && offset + reading->index.strides[0] < type->size);
+}
+
+static void offer_claims(struct gathering *gathering, const struct reading *reading)
+{
+	const struct claims *claims = &gathering->analysis->claims;
+	enum rank rank;
+
+	for (const struct claim *claim = claims_about(claims, &reading->pointer); claim; claim = claim->next) {
+		if (!claim_covers(claim, reading) ||
+		    !claim_rank_at(claims, claim, gathering->instruction, &rank))
+			continue;
+
+		struct candidate candidate = { .pointee = claim->pointee, .depth = claim->depth };
+
+		candidate.pointee.rank = rank;
+		if (reading->bounded)
+			candidate.distance = claim_distance(claim, gathering->instruction);
+		offer(gathering, reading, candidate);
+	}
+}
+
+static void offer_storage(struct gathering *gathering, const struct reading *reading)
+{
+	const struct program *program = gathering->analysis->program;
+	struct linear address = { .constant = reading->index.offset };
+	struct pointee pointee = { .kind = POINTEE_STORAGE, .rank = RANK_DEFINITION, .storage = gathering->storage };
+	u64 offset;
+
+	/* What looks like a byte index from a small offset is the pointer itself. */
+	if (gathering->offsets && reading->index.strides[0] == 1)
+		return;
+	if (gathering->storage == STORAGE_THREAD) {
+		if (!program_thread_offset(program, address.constant, &offset))
+			return;
+		pointee.at.offset = wrapping_subtract((s64)offset, address.constant);
+	} else if (!gathering->offsets && !reading->pointer.count && is_plain_number(program, &address)) {
+		return;
+	}
+	offer(gathering, reading, (struct candidate){ .pointee = pointee });
+}
+
+static void offer_definition(struct gathering *gathering, const struct reading *reading)
+{
+	u32 root = reading->pointer.terms[0].root;
+	const struct pointee *definition = gathering->analysis->definitions[root];
+
+	if (!definition) {
+		gathering->out->pending |= root > ZERO_VALUE;
+	} else if (definition->kind == POINTEE_CONFLICT) {
+		gathering->out->conflict = true;
+	} else if (definition->kind >= POINTEE_OBJECT && definition->kind <= POINTEE_VTABLE) {
+		struct candidate candidate = { .pointee = *definition };
+
+		if (definition->kind == POINTEE_STORAGE && gathering->storage == STORAGE_PER_CPU)
+			candidate.pointee.storage = STORAGE_PER_CPU;
+		offer(gathering, reading, candidate);
+	}
+}
+
+/* False if the index would hold something that can only be a pointer. */
+static bool read_as(const struct gathering *gathering, u32 subset, struct reading *reading)
+{
+	const struct linear *form = gathering->form;
+	const struct values *values = &gathering->analysis->values;
+
+	*reading = (struct reading){ .pointer = linear_subset(form, subset), .index.offset = form->constant };
+	for (u32 i = 0; i < form->count; i++) {
+		struct term term = form->terms[i];
+		struct congruence index = values->all.items[term.root].congruence;
+
+		if ((subset | gathering->offsets) & 1u << i)
+			continue;
+		if (term.root <= IMAGE_VALUE)
+			return false;
+		reading->index.offset = wrapping_add(reading->index.offset, (s64)((u64)index.residue * term.scale));
+		position_add_stride(&reading->index, index.modulus * magnitude(term.scale));
+	}
+	reading->bounded = !reading->pointer.count ||
+			   (reading->pointer.count == 1 && reading->pointer.terms[0].root <= IMAGE_VALUE);
+	return true;
+}
+
+static void find_offsets(struct gathering *gathering)
+{
+	const struct analysis *analysis = gathering->analysis;
+
+	for (u32 i = 0; i < gathering->form->count; i++) {
+		struct term term = gathering->form->terms[i];
+		const struct pointee *definition = analysis->definitions[term.root];
+		bool thread = term.root == analysis->values.entries[REGISTER_THREAD];
+
+		if (term.scale != 1)
+			continue;
+		gathering->out->in_frame |= term.root == FRAME_VALUE;
+		if (thread || (definition && definition->kind == POINTEE_CPU_OFFSET)) {
+			gathering->offsets |= 1u << i;
+			gathering->storage = thread ? STORAGE_THREAD : STORAGE_PER_CPU;
+			gathering->out->private_memory |= thread || term.root == analysis->values.entries[REGISTER_PER_CPU];
+		}
+	}
+}
+
+/* object + offset of its virtual base + constant: only the base's own type says anything. */
+static bool offer_virtual_base(struct gathering *gathering)
+{
+	const struct linear *form = gathering->form;
+
+	for (u32 i = 0; i < form->count && form->count > 1; i++) {
+		const struct pointee *definition = gathering->analysis->definitions[form->terms[i].root];
+
+		if (!definition || definition->kind != POINTEE_BASE_OFFSET || form->terms[i].scale != 1)
+			continue;
+
+		struct reading reading = { linear_subset(form, UINT32_MAX), { .offset = form->constant }, false };
+		struct candidate candidate = { .pointee = *definition };
+
+		candidate.pointee.kind = POINTEE_OBJECT;
+		offer(gathering, &reading, candidate);
+		offer_claims(gathering, &reading);
+		return true;
+	}
+	return false;
+}
+
+static void gather(struct gathering *gathering)
+{
+	struct candidates *out = gathering->out;
+	struct reading reading;
+
+	out->count = 0;
+	out->pending = out->conflict = out->in_frame = out->private_memory = false;
+	find_offsets(gathering);
+	if (offer_virtual_base(gathering))
+		return;
+	for (u32 subset = 1u << gathering->form->count; subset--;) {
+		if (!read_as(gathering, subset, &reading))
+			continue;
+
+		const struct term *first = reading.pointer.terms;
+		bool one_root = reading.pointer.count == 1 && first->scale == 1;
+
+		if (subset || !gathering->offsets)
+			offer_claims(gathering, &reading);
+		if (gathering->claims_only)
+			continue;
+		if (!subset || (one_root && first->root == IMAGE_VALUE))
+			offer_storage(gathering, &reading);
+		else if (one_root)
+			offer_definition(gathering, &reading);
+	}
+}
+
+void gather_candidates(struct analysis *analysis, const struct linear *form, u32 instruction,
+		       struct candidates *candidates)
+{
+	gather(&(struct gathering){ analysis, form, instruction, candidates, 0, STORAGE_GLOBAL, false });
+}
+
+void gather_claims(struct analysis *analysis, const struct linear *form, u32 instruction,
+		   struct candidates *candidates)
+{
+	gather(&(struct gathering){ analysis, form, instruction, candidates, 0, STORAGE_GLOBAL, true });
+}

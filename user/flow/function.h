@@ -1,0 +1,44 @@
+/* One analysed function: its graph, and a plan for each access and each call. */
+#pragma once
+
+#include "flow/frame.h"
+#include "flow/plan.h"
+
+/* Where the prologue puts a register that the function must preserve. */
+struct saved_register {
+	u32 instruction;
+	s32 offset; /* from the CFA */
+	u8 reg;
+};
+
+struct function {
+	struct graph graph;
+	const struct symbol *symbol; /* of the part that holds the entry */
+	bool described; /* by debug info */
+	bool damaged; /* its debug info could not all be read */
+	VECTOR(struct plan) plans; /* by instruction */
+	u32 *first_plans; /* for each instruction, and one past the last */
+	VECTOR(struct call_plan) calls; /* by instruction */
+	VECTOR(struct passed_argument) arguments;
+	struct frame_pointers *frame_pointers; /* for each instruction */
+	VECTOR(struct saved_register) saved;
+};
+
+enum analysis_depth {
+	ANALYSE_TYPES, /* leaves out recipes and calls, which only samples need */
+	ANALYSE_FOR_SAMPLES,
+};
+
+/* The whole function that this symbol is a part of. NULL if its text cannot be read. */
+struct function *function_analyse(struct program *program, const struct symbol *part,
+				  enum analysis_depth depth);
+void function_destroy(struct function *function);
+DEFINE_CLEANUP(function)
+
+size_t function_memory(const struct function *function);
+
+/* NULL if the instruction is no call. */
+const struct call_plan *function_call(const struct function *function, u32 instruction);
+
+/* From the function's own code, for where there are no unwind tables. */
+bool function_frame_rule(const struct function *function, u32 instruction, struct frame_rule *rule);

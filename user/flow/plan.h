@@ -1,0 +1,54 @@
+/* What the analysis leaves behind for each access and each call: all that a sample needs. */
+#pragma once
+
+#include "flow/pointee.h"
+#include "flow/recipe.h"
+
+enum outcome {
+	OUTCOME_MEMBER, /* or a scalar */
+	OUTCOME_FRAME,
+	OUTCOME_VTABLE_SLOT,
+	OUTCOME_LINKAGE, /* an entry of the GOT */
+	OUTCOME_NO_TYPE,
+	OUTCOME_VOID_POINTER,
+	OUTCOME_CONFLICT,
+	OUTCOME_OUT_OF_BOUNDS,
+};
+
+/* The address is an offset from something that the caller passed, so the caller may know more. */
+struct argument_link {
+	u8 candidates; /* a bit for each argument that may be that pointer */
+	bool constant; /* there is one, and the offset is `offset` */
+	s64 offset;
+	struct recipes value; /* of the first candidate */
+};
+
+struct plan {
+	u32 instruction;
+	u8 outcome; /* enum outcome */
+	u8 loaded_register; /* holds the value afterwards; REGISTER_NONE if none does */
+	bool write;
+	bool inexact_size; /* the access may touch fewer bytes, or none */
+	bool private_memory;
+	struct member_query query; /* `at` is set if any type was found, even one that did not fit */
+	struct origin origin;
+	enum rank rank;
+	u32 via; /* the plan that loaded the pointer, or NO_INDEX */
+	struct recipes address;
+	struct recipes start; /* of the type, where an index leaves the offset open */
+	struct argument_link argument;
+};
+
+/* One pointer that a call passes. Recipes work from the registers that the callee preserves. */
+struct passed_argument {
+	struct pointee pointee;
+	u32 via;
+	struct recipe value, start;
+	struct argument_link argument;
+	u8 index;
+};
+
+struct call_plan {
+	u64 instruction;
+	u32 first_argument, argument_count;
+};
