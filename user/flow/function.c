@@ -107,6 +107,18 @@ static void describe(struct program *program, const struct symbol *part, struct 
 	}
 }
 
+static void keep_frame_objects(struct function *function, const struct analysis *analysis)
+{
+	vector_for_each(location, &analysis->function->locations) {
+		s64 base = frame_term(&analysis->frame, location->terms);
+
+		if (location->is_object && location->term_count == 1 && !location->terms->load &&
+		    !location->piece_size && base > REALIGNED_FRAME / 2 &&
+		    (type_is_aggregate(location->target) || location->target->kind == TYPE_ARRAY))
+			vector_push(&function->objects, (struct frame_object){ location->range, wrapping_add(base, location->constant), location->target, location->name });
+	}
+}
+
 static void analyse(struct function *function, const struct function_info *info, enum analysis_depth depth)
 {
 	struct graph *graph = &function->graph;
@@ -119,6 +131,7 @@ static void analyse(struct function *function, const struct function_info *info,
 	analysis.definitions = arena_new(&analysis.arena, struct pointee *, analysis.values.all.count);
 	infer_types(&analysis);
 	make_plans(&analysis, function, depth);
+	keep_frame_objects(function, &analysis);
 	function->frame_pointers = TAKE(analysis.frame.pointers);
 
 	vector_free(&analysis.array_types);
@@ -154,6 +167,7 @@ void function_destroy(struct function *function)
 	vector_free(&function->calls);
 	vector_free(&function->arguments);
 	vector_free(&function->saved);
+	vector_free(&function->objects);
 	free(function->first_plans);
 	free(function->frame_pointers);
 	free(function);
@@ -165,7 +179,7 @@ size_t function_memory(const struct function *function)
 
 	return sizeof(*function) + vector_bytes(&graph->instructions) + vector_bytes(&graph->blocks) +
 	       vector_bytes(&graph->incoming) + vector_bytes(&function->plans) + vector_bytes(&function->calls) +
-	       vector_bytes(&function->arguments) +
+	       vector_bytes(&function->arguments) + vector_bytes(&function->objects) +
 	       graph->instructions.count * (sizeof(*function->first_plans) + sizeof(*function->frame_pointers));
 }
 

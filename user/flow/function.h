@@ -11,6 +11,14 @@ struct saved_register {
 	u8 reg;
 };
 
+/* A struct or array in the frame, while its scope lasts. */
+struct frame_object {
+	struct address_range range;
+	s64 offset; /* from the CFA */
+	struct type *type;
+	const char *name;
+};
+
 struct function {
 	struct graph graph;
 	const struct symbol *symbol; /* of the part that holds the entry */
@@ -22,6 +30,7 @@ struct function {
 	VECTOR(struct passed_argument) arguments;
 	struct frame_pointers *frame_pointers; /* for each instruction */
 	VECTOR(struct saved_register) saved;
+	VECTOR(struct frame_object) objects;
 };
 
 enum analysis_depth {

@@ -8,16 +8,15 @@
 /* In a vtable, how far below the address in an object's pointer its offset in that object lies. */
 #define VTABLE_OFFSET_TO_TOP 16
 
-struct program *program_create(struct image *image)
+struct program *program_create(struct image *image, const struct image_debug *debug)
 {
 	struct program *program = xcalloc(1, sizeof(*program));
-	const struct image_debug *debug = image_debug(image);
 
 	program->image = image;
 	program->info = image_info(image);
 	program->arch = program->info->arch;
 	program->decoder = program->arch->decoder_create();
-	if (debug->state == DEBUG_READY)
+	if (debug && debug->state == DEBUG_READY)
 		program->debug = debug->dwarf ? dwarf_reader_create(debug->dwarf, debug->dwarf_bias)
 					      : btf_reader_create(debug->btf);
 	if (program->info->kernel)
@@ -125,20 +124,14 @@ const struct callee *program_callee_through(struct program *program, u64 slot)
 }
 
 static const struct variable *remember_variable(struct program *program, enum storage storage,
-						u64 key, u64 address, const struct symbol_hint *hint)
+						u64 key, const struct variable *found)
 {
-	struct variable found;
+	struct variable *kept = map_get(&program->variables[storage], key);
 
-	if (!program->debug->find_variable(program->debug, storage, address, hint, &found))
-		return NULL;
-
-	struct variable *kept = arena_copy(&program->arena, &found, sizeof(found));
-
-	/* Run-time addresses go through here too, and an array has any number of those. */
-	if (address - found.address < CACHE_LINE_SIZE * 64ul)
+	if (!kept) {
+		kept = arena_copy(&program->arena, found, sizeof(*found));
 		map_put(&program->variables[storage], key, kept);
-	else
-		map_put(&program->variables[storage], found.address, kept);
+	}
 	return kept;
 }
 
@@ -146,6 +139,7 @@ const struct variable *program_variable(struct program *program, enum storage st
 {
 	const struct variable *known = map_get(&program->variables[storage], address);
 	struct symbol_hint hint = { .address = address, .defined = true };
+	struct variable found;
 
 	if (known || !program->debug)
 		return known;
@@ -159,17 +153,22 @@ const struct variable *program_variable(struct program *program, enum storage st
 		if (known && address - known->address < known->type->size)
 			return known;
 	}
-	return remember_variable(program, storage, address, address, &hint);
+	if (!program->debug->find_variable(program->debug, storage, address, &hint, &found))
+		return NULL;
+	return remember_variable(program, storage, found.address, &found);
 }
 
 const struct variable *program_import(struct program *program, const char *name)
 {
 	u64 key = hash_text(0, name);
 	const struct variable *known = map_get(&program->variables[STORAGE_GLOBAL], key);
+	struct symbol_hint hint = { .name = name };
+	struct variable found;
 
-	if (known || !program->debug)
+	if (known || !program->debug ||
+	    !program->debug->find_variable(program->debug, STORAGE_GLOBAL, 0, &hint, &found))
 		return known;
-	return remember_variable(program, STORAGE_GLOBAL, key, 0, &(struct symbol_hint){ name, 0, false });
+	return remember_variable(program, STORAGE_GLOBAL, key, &found);
 }
 
 struct type *program_vtable_class(struct program *program, u64 address, s64 *offset)

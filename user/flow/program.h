@@ -33,8 +33,8 @@ struct program {
 	struct arena arena;
 };
 
-/* Uses the image's debug info if that is ready. The image must outlive the program. */
-struct program *program_create(struct image *image);
+/* Uses the debug info if it is given and ready. The image must outlive the program. */
+struct program *program_create(struct image *image, const struct image_debug *debug);
 void program_destroy(struct program *program);
 DEFINE_CLEANUP(program)
 

@@ -11,6 +11,7 @@ struct listing_line {
 	const char *text;
 	struct source_line source;
 	bool fused; /* retires as one with the conditional jump on the next line */
+	const char *reasoning; /* how the types were found, a step on each line; usually NULL */
 	u32 access_count;
 	struct attribution *accesses;
 };
@@ -22,6 +23,12 @@ struct listing {
 	struct listing_line *lines; /* by address, `.cold` parts included */
 	size_t line_count;
 	struct arena arena;
+};
+
+struct listing_options {
+	bool all_lines; /* otherwise only the instructions that touch memory */
+	bool sources;
+	u64 reason_about; /* the instruction, as it is shown, that gets `reasoning`; or 0 */
 };
 
 void listing_destroy(struct listing *listing);

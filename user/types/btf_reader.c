@@ -54,6 +54,7 @@ static struct btf_reader *reader_of(const struct debug_info *debug)
 static struct type *damaged(struct btf_reader *reader, const char *cause)
 {
 	reader->debug.damage = cause;
+	reader->debug.damage_count++;
 	return &void_type;
 }
 

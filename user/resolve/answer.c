@@ -1,0 +1,125 @@
+#include "resolve/answer.h"
+
+const char *describe_via(struct catalog *catalog, const struct function *function, u32 via,
+			 const struct origin *origin)
+{
+	const struct plan *load = via == NO_INDEX ? NULL : &function->plans.items[via];
+	CLEANUP(buffer_free) struct buffer text = {};
+	struct member_match match;
+
+	if (load && load->outcome == OUTCOME_MEMBER && find_member(&load->query, &match)) {
+		if (match.paths->step_count) {
+			buffer_printf(&text, "%s.", type_name(match.type));
+			member_path_print(match.type, match.paths, &text);
+			return catalog_text(catalog, buffer_text(&text));
+		}
+		if (load->origin.kind == ORIGIN_GLOBAL)
+			return catalog_text(catalog, load->origin.name);
+	}
+	if (origin->kind == ORIGIN_VARIABLE || origin->kind == ORIGIN_PARAMETER || origin->kind == ORIGIN_GLOBAL)
+		return catalog_text(catalog, origin->name);
+	return NULL;
+}
+
+static bool is_indexed_inside(const struct member_query *query, const struct member_match *match)
+{
+	for (size_t i = 0; i < MAX_STRIDES; i++)
+		if (query->at.strides[i] &&
+		    (!match->type->size || query->at.strides[i] % match->type->size || type_is_open_ended(match->type)))
+			return true;
+	return false;
+}
+
+struct answer answer_query(struct catalog *catalog, const struct member_query *query, const char *via,
+			   enum evidence evidence)
+{
+	struct member_match match;
+
+	if (!find_member(query, &match))
+		return (struct answer){ .class = CLASS_UNTYPED, .reason = REASON_OUT_OF_BOUNDS, .ready = true };
+
+	const struct member_path *path = match.paths;
+	bool scalar = !path->step_count;
+
+	return (struct answer){
+		.field = catalog_field(catalog, &match, via),
+		.offset = scalar ? 0 : match.offset,
+		.class = CLASS_TYPED,
+		.evidence = evidence,
+		.exact_offset = scalar || !is_indexed_inside(query, &match),
+		.improvable = match.type->size <= EMBEDDED_SIZE && !query->single,
+		.reads_vtable_pointer = !scalar && is_vtable_pointer(path->steps[path->step_count - 1]),
+		.ready = true,
+	};
+}
+
+static struct answer answer_pointer(struct catalog *catalog, const char *name, const char *via)
+{
+	struct type pointer = { .kind = TYPE_POINTER, .size = sizeof(u64), .name = name };
+
+	return (struct answer){ .field = catalog_scalar(catalog, &pointer, via),
+				.class = CLASS_TYPED,
+				.evidence = EVIDENCE_DATAFLOW,
+				.exact_offset = true,
+				.ready = true };
+}
+
+static enum reason reason_for(const struct function *function, const struct plan *plan, enum reason missing)
+{
+	if (function->damaged)
+		return REASON_BAD_DEBUG_INFO;
+	switch (plan->outcome) {
+	case OUTCOME_VOID_POINTER:
+		return REASON_VOID_POINTER;
+	case OUTCOME_CONFLICT:
+		return REASON_CONFLICTING_TYPES;
+	case OUTCOME_OUT_OF_BOUNDS:
+		return REASON_OUT_OF_BOUNDS;
+	default:
+		if (missing)
+			return missing;
+		/* BTF describes no function's inside, and leaves some out altogether. */
+		return function->described || function->graph.program->info->kernel ? REASON_NO_TYPE : REASON_NO_DEBUG_INFO;
+	}
+}
+
+static enum evidence evidence_for(const struct plan *plan)
+{
+	if (plan->origin.kind == ORIGIN_GLOBAL)
+		return EVIDENCE_ADDRESS;
+	return plan->rank == RANK_VARIABLE ? EVIDENCE_VARIABLE : EVIDENCE_DATAFLOW;
+}
+
+struct answer answer_plan(struct catalog *catalog, const struct function *function, const struct plan *plan,
+			  enum reason missing)
+{
+	const char *via = NULL;
+
+	switch (plan->outcome) {
+	case OUTCOME_FRAME:
+		return (struct answer){ .class = CLASS_FRAME, .ready = true };
+	case OUTCOME_LINKAGE:
+		if (missing)
+			break;
+		return answer_pointer(catalog, "void *", "global offset table");
+	case OUTCOME_VTABLE_SLOT:
+		return answer_pointer(catalog, "vtable entry", describe_via(catalog, function, plan->via, &plan->origin));
+	case OUTCOME_MEMBER:
+		if (!type_is_aggregate(plan->query.at.type))
+			via = describe_via(catalog, function, plan->via, &plan->origin);
+		return answer_query(catalog, &plan->query, via, evidence_for(plan));
+	default:
+		break;
+	}
+	return (struct answer){ .class = CLASS_UNTYPED, .reason = reason_for(function, plan, missing), .improvable = true, .ready = true };
+}
+
+void answer_apply(const struct answer *answer, struct attribution *attribution)
+{
+	attribution->class = answer->class;
+	attribution->reason = answer->reason;
+	attribution->evidence = answer->evidence;
+	attribution->field = answer->field;
+	attribution->offset = answer->offset;
+	attribution->exact_offset = answer->exact_offset;
+}

@@ -1,0 +1,132 @@
+#include "resolve/blame.h"
+
+/* The instructions that may have run just before a block. */
+struct suspects {
+	const struct function *function;
+	const struct sample *sample;
+	struct blame last, accessing;
+	u32 count, accessing_count;
+	bool accessing_confirmed; /* by the flags */
+	bool other_confirmed;
+};
+
+bool fuses_with_next(const struct graph *graph, u32 instruction)
+{
+	const struct instruction *at = &graph->instructions.items[instruction];
+
+	return instruction + 1 < graph->instructions.count && (at->insn.flags & INSN_FUSES) &&
+	       at[1].insn.control == CONTROL_BRANCH && at[1].block == at->block;
+}
+
+static struct blame blame_retired(const struct graph *graph, u32 instruction)
+{
+	if (graph->instructions.items[instruction].insn.control == CONTROL_CALL)
+		return (struct blame){ BLAME_CALLEE, instruction, true };
+	if (instruction && fuses_with_next(graph, instruction - 1))
+		instruction--;
+	return (struct blame){ BLAME_INSTRUCTION, instruction, true };
+}
+
+static void add_suspect(struct suspects *suspects, struct blame blame, bool confirmed)
+{
+	const u32 *plans = &suspects->function->first_plans[blame.instruction];
+
+	suspects->last = blame;
+	suspects->count++;
+	if (blame.kind == BLAME_INSTRUCTION && plans[0] == plans[1]) {
+		suspects->other_confirmed |= confirmed;
+		return;
+	}
+	suspects->accessing = blame;
+	suspects->accessing_count++;
+	suspects->accessing_confirmed = confirmed;
+}
+
+static enum verdict edge_taken(const struct suspects *suspects, const struct insn *last, enum edge_kind kind)
+{
+	const struct arch *arch = suspects->function->graph.program->arch;
+
+	if (last->control != CONTROL_BRANCH)
+		return VERDICT_UNKNOWN;
+
+	enum verdict taken = arch->branch_taken(last, suspects->sample->registers, suspects->sample->cpu_flags);
+
+	if (taken == VERDICT_UNKNOWN || kind == EDGE_JUMPS)
+		return taken;
+	return taken == VERDICT_YES ? VERDICT_NO : VERDICT_YES;
+}
+
+static void gather_suspects(struct suspects *suspects, u32 block)
+{
+	const struct graph *graph = &suspects->function->graph;
+
+	for (u32 i = 0; i < graph->blocks.items[block].predecessors.count && suspects->accessing_count < 2; i++) {
+		const struct edge *edge = block_predecessor(graph, block, i);
+		const struct block *from = &graph->blocks.items[edge->from];
+
+		if (!edge->from) {
+			add_suspect(suspects, (struct blame){ BLAME_CALLER, 0, true }, false);
+		} else if (from->first == from->end) {
+			gather_suspects(suspects, edge->from);
+		} else if (edge->kind != EDGE_HIDDEN) {
+			enum verdict taken = edge_taken(suspects, &graph->instructions.items[from->end - 1].insn, edge->kind);
+
+			if (taken != VERDICT_NO)
+				add_suspect(suspects, blame_retired(graph, from->end - 1), taken == VERDICT_YES && edge->from >= block);
+		}
+	}
+}
+
+static struct blame blame_predecessor(const struct function *function, u32 at, const struct sample *sample)
+{
+	const struct graph *graph = &function->graph;
+	u32 block = graph->instructions.items[at].block;
+	struct suspects suspects = { .function = function, .sample = sample };
+
+	if (graph->blocks.items[block].first != at)
+		return blame_retired(graph, at - 1);
+	gather_suspects(&suspects, block);
+	if (suspects.count == 1)
+		return suspects.last;
+	if (suspects.count && !suspects.accessing_count)
+		return (struct blame){ BLAME_NO_ACCESS, at, true };
+
+	/*
+	 * The flags say that a loop has just gone round, and the other ways in touch no memory, so
+	 * they take no time to speak of. The reverse does not hold: a load before a loop may stall.
+	 */
+	if (suspects.accessing_count == 1 && suspects.accessing_confirmed && !suspects.other_confirmed)
+		return suspects.accessing;
+	return (struct blame){ BLAME_AMBIGUOUS, at, true };
+}
+
+/* x86 lets one more instruction run after `sti`. */
+static u32 recent_unmasking(const struct graph *graph, u32 at)
+{
+	const struct instruction *all = graph->instructions.items;
+
+	for (u32 i = at; i && at - i < 2 && insn_end(&all[i - 1].insn) == all[i].insn.address; i--) {
+		if (all[i - 1].insn.flags & INSN_UNMASKS)
+			return i - 1;
+		if (all[i - 1].insn.control != CONTROL_NEXT)
+			break;
+	}
+	return NO_INDEX;
+}
+
+struct blame blame_sample(const struct function *function, u32 at, const struct sample *sample,
+			  const struct stream_info *stream)
+{
+	const struct graph *graph = &function->graph;
+	bool repeats = graph->instructions.items[at].insn.flags & INSN_REPEATS;
+
+	if (stream->maskable && (sample->header.flags & SAMPLE_KERNEL)) {
+		u32 unmasking = recent_unmasking(graph, at);
+
+		if (unmasking != NO_INDEX)
+			return (struct blame){ BLAME_UNMASKING, unmasking, true };
+	}
+	if (repeats || (stream->skid != SKID_PREVIOUS && !(sample->header.flags & SAMPLE_INEXACT)))
+		return (struct blame){ BLAME_INSTRUCTION, at, !repeats && stream->skid == SKID_NONE_RETIRED };
+	return blame_predecessor(function, at, sample);
+}

@@ -1,0 +1,124 @@
+#include "resolve/catalog.h"
+
+#include "base/hash.h"
+
+const char *catalog_text(struct catalog *catalog, const char *text)
+{
+	if (!text)
+		return NULL;
+
+	/* Names come from the target, which could choose two with one hash. */
+	for (u64 key = hash_text(0, text);; key++) {
+		char *kept = map_get(&catalog->texts, key);
+
+		if (!kept) {
+			kept = arena_strdup(&catalog->arena, text);
+			map_put(&catalog->texts, key, kept);
+		}
+		if (!strcmp(kept, text))
+			return kept;
+	}
+}
+
+static u64 hash_pointer(u64 hash, const void *pointer)
+{
+	return hash_number(hash, (uintptr_t)pointer);
+}
+
+/* Its parts are interned, so their addresses identify it. */
+static const struct field *keep_field(struct catalog *catalog, struct field field)
+{
+	u64 key = hash_pointer(hash_pointer(hash_pointer(field.offset, field.type), field.path), field.via);
+
+	for (u32 i = 0; i < field.alternative_count; i++)
+		key = hash_pointer(key, field.alternatives[i]);
+
+	struct field *kept = map_get(&catalog->fields, key);
+
+	if (kept)
+		return kept;
+	field.alternatives = arena_copy(&catalog->arena, field.alternatives, field.alternative_count * sizeof(char *));
+	kept = arena_copy(&catalog->arena, &field, sizeof(field));
+	map_put(&catalog->fields, key, kept);
+	return kept;
+}
+
+const struct field *catalog_scalar(struct catalog *catalog, struct type *type, const char *via)
+{
+	return keep_field(catalog, (struct field){ .type = type_table_intern(&catalog->types, type),
+						   .path = catalog_text(catalog, ""),
+						   .size = type->size,
+						   .via = catalog_text(catalog, via) });
+}
+
+static const char *path_text(struct catalog *catalog, struct type *type, const struct member_path *path)
+{
+	buffer_truncate(&catalog->scratch, 0);
+	member_path_print(type, path, &catalog->scratch);
+	return catalog_text(catalog, buffer_text(&catalog->scratch));
+}
+
+static u64 leaf_size(const struct member_path *path)
+{
+	const struct member *last = path->steps[path->step_count - 1];
+
+	return last && last->bit_size ? (last->bit_offset + last->bit_size + 7u) / 8 : path->leaf->size;
+}
+
+const struct field *catalog_field(struct catalog *catalog, const struct member_match *match, const char *via)
+{
+	const struct member_path *path = match->paths;
+	const char *alternatives[MAX_ALTERNATIVES];
+
+	if (!path->step_count)
+		return catalog_scalar(catalog, match->type, via);
+	for (u32 i = 1; i < match->count; i++)
+		alternatives[i - 1] = path_text(catalog, match->type, &match->paths[i]);
+
+	struct type *inner = member_path_inner_type(path);
+
+	return keep_field(catalog, (struct field){
+					   .type = type_table_intern(&catalog->types, match->type),
+					   .path = path_text(catalog, match->type, path),
+					   .offset = path->offset,
+					   .size = leaf_size(path),
+					   .inner_type = inner ? catalog_text(catalog, type_name(inner)) : NULL,
+					   .alternatives = alternatives,
+					   .alternative_count = match->count - 1,
+				   });
+}
+
+const struct site *catalog_site(struct catalog *catalog, const struct site *site)
+{
+	struct site copy = {
+		.object = catalog_text(catalog, site->object),
+		.build_id = catalog_text(catalog, site->build_id),
+		.function = catalog_text(catalog, site->function),
+		.source = catalog_text(catalog, site->source),
+		.insn = site->insn,
+	};
+	u64 key = hash_bytes(0, &copy, sizeof(copy));
+	struct site *kept = map_get(&catalog->sites, key);
+
+	if (!kept) {
+		kept = arena_copy(&catalog->arena, &copy, sizeof(copy));
+		map_put(&catalog->sites, key, kept);
+	}
+	return kept;
+}
+
+size_t catalog_memory(const struct catalog *catalog)
+{
+	return type_table_memory(&catalog->types) + map_bytes(&catalog->texts) + map_bytes(&catalog->fields) +
+	       map_bytes(&catalog->sites) + catalog->arena.bytes;
+}
+
+void catalog_free(struct catalog *catalog)
+{
+	type_table_free(&catalog->types);
+	map_free(&catalog->texts);
+	map_free(&catalog->fields);
+	map_free(&catalog->sites);
+	arena_free(&catalog->arena);
+	buffer_free(&catalog->scratch);
+}

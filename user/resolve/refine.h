@@ -1,0 +1,13 @@
+/* What a sample's own registers add to a plan: the element, the variable, the dynamic class. */
+#pragma once
+
+#include "resolve/inquiry.h"
+
+/* Where the plan has an index, replaces it by its value. */
+void refine_offset(struct inquiry *inquiry);
+
+/* Whether the address is in a global, thread-local or per-CPU variable that says more. */
+bool refine_by_address(struct inquiry *inquiry);
+
+/* After a load of a vtable pointer. */
+void refine_by_vtable(struct inquiry *inquiry);

@@ -1,0 +1,76 @@
+#include "resolve/unwind.h"
+
+bool unwind_start(const struct inquiry *inquiry, struct stack_frame *frame)
+{
+	frame->spot = inquiry->spot;
+	memcpy(frame->values, inquiry->sample->registers, sizeof(frame->values));
+	frame->registers = inquiry->registers;
+	frame->registers.values = frame->values;
+	return frame->spot && frame->registers.known;
+}
+
+static bool read_stack(const struct inquiry *inquiry, u64 address, u64 *value)
+{
+	const struct sample *sample = inquiry->sample;
+	u64 offset = address - sample->registers[inquiry->arch->stack_pointer];
+
+	if (offset >= sample->stack_size || sample->stack_size - offset < sizeof(*value))
+		return false;
+	memcpy(value, sample->stack + offset, sizeof(*value));
+	return true;
+}
+
+bool unwind_frame_address(struct stack_frame *frame, u64 *address)
+{
+	const struct frame_rule *rule = spot_frame_rule(frame->spot);
+
+	if (!rule || !read_known(&frame->registers, rule->cfa_register, address))
+		return false;
+	*address += rule->cfa_offset;
+	return true;
+}
+
+static void restore_registers(const struct inquiry *inquiry, struct stack_frame *frame,
+			      const struct frame_rule *rule, u64 frame_address)
+{
+	const struct arch *arch = inquiry->arch;
+	u64 known = frame->registers.known & ~rule->lost;
+
+	for_each_register(reg, rule->saved & (REGISTER_BIT(GENERAL_REGISTERS) - 1)) {
+		u64 slot = frame_address + rule->saved_at[reg];
+
+		if (read_stack(inquiry, slot, &frame->values[reg]))
+			known |= REGISTER_BIT(reg);
+		else
+			known &= ~REGISTER_BIT(reg);
+	}
+	frame->values[arch->stack_pointer] = frame_address;
+	frame->registers.known = (known & ~arch->calls.scratch) | REGISTER_BIT(arch->stack_pointer);
+}
+
+bool unwind_step(struct inquiry *inquiry, struct stack_frame *frame)
+{
+	const struct arch *arch = inquiry->arch;
+	u64 frame_address, return_address;
+
+	if (!unwind_frame_address(frame, &frame_address))
+		return false;
+
+	const struct frame_rule *rule = frame->spot->rule;
+
+	if (rule->return_address_saved ? !read_stack(inquiry, frame_address + rule->return_address_at, &return_address)
+				       : arch->link_register == REGISTER_NONE || frame->spot != inquiry->spot ||
+						 !read_known(&frame->registers, arch->link_register, &return_address))
+		return false;
+	restore_registers(inquiry, frame, rule, frame_address);
+	return_address = arch->strip_address(return_address);
+
+	struct place place = machine_find_code(inquiry->library->machine, inquiry->process, return_address - 1, inquiry->result->kernel);
+	struct object *object = inquiry_object(inquiry, place, &frame->registers.bias);
+
+	if (!object)
+		return false;
+	library_spot(inquiry->library, object, return_address - 1 - place.bias);
+	frame->spot = object_call_before(object, return_address - place.bias);
+	return frame->spot;
+}
