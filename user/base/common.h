@@ -89,6 +89,17 @@ static inline u64 magnitude(s64 number)
 	return number < 0 ? -(u64)number : (u64)number;
 }
 
+/* Without the traps of signed overflow: foreign code may hold any constant. */
+static inline s64 wrapping_add(s64 a, s64 b)
+{
+	return (s64)((u64)a + (u64)b);
+}
+
+static inline s64 wrapping_subtract(s64 a, s64 b)
+{
+	return (s64)((u64)a - (u64)b);
+}
+
 /* Sizes that come from foreign bytes are bounded by their readers before they get here. */
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xreallocarray(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));

@@ -45,7 +45,8 @@ static void take_apart(struct type *type, u64 offset, struct shape *shape)
 		shape->floats++;
 	} else {
 		shape->only_floats = false;
-		for (u64 at = offset; at < MIN(offset + type->size, LARGEST_IN_REGISTERS); at += WORD)
+		for (u64 at = offset; at < MIN(offset + type->size, LARGEST_IN_REGISTERS);
+		     at += WORD)
 			shape->integer[at / WORD] = true;
 		if (type->kind == TYPE_POINTER && offset < LARGEST_IN_REGISTERS)
 			shape->pointers[offset / WORD] = type;
@@ -62,9 +63,8 @@ static enum passing classify(const struct calling_convention *calls, struct type
 		return PASSED_BY_REFERENCE;
 	if (type->declared_only || (shape->unknown && type->size <= LARGEST_IN_REGISTERS))
 		return PASSED_UNKNOWN;
-	if (type->kind == TYPE_FLOAT ||
-	    (!calls->splits_floats && shape->only_floats && shape->floats &&
-	     shape->floats <= MAX_FLOAT_AGGREGATE))
+	if (type->kind == TYPE_FLOAT || (!calls->splits_floats && shape->only_floats &&
+					 shape->floats && shape->floats <= MAX_FLOAT_AGGREGATE))
 		return PASSED_IN_WORDS;
 	if (type->size > LARGEST_IN_REGISTERS)
 		return calls->large_by_reference ? PASSED_BY_REFERENCE : PASSED_IN_MEMORY;
@@ -114,7 +114,8 @@ void abi_arguments(const struct calling_convention *calls, struct type *prototyp
 		u32 words = shape.integer[0] + shape.integer[1];
 
 		if (passing == PASSED_BY_REFERENCE) {
-			add(pointers, calls->arguments[next++], parameters[i].type, parameters[i].name);
+			add(pointers, calls->arguments[next++], parameters[i].type,
+			    parameters[i].name);
 		} else if (passing == PASSED_IN_WORDS && next + words <= calls->argument_count &&
 			   (words < 2 || type_alignment(parameters[i].type) <= WORD)) {
 			add_words(pointers, &shape, &calls->arguments[next], parameters[i].name);

@@ -12,7 +12,8 @@ struct analysis {
 	struct frame frame;
 	struct values values;
 	struct claims claims;
-	struct pointee **definitions; /* for each root: what holds wherever it is; NULL if pending */
+	struct pointee *
+		*definitions; /* for each root: what holds wherever it is; NULL if pending */
 	VECTOR(struct type *) array_types; /* that this function steps through */
 	struct arena arena;
 	bool changed;

@@ -15,24 +15,30 @@ static struct derivation derive(const struct derivation *derivations, const stru
 		sum.known &= term->known;
 		sum.varies |= term->varies;
 		for (size_t j = 0; j < MAX_ARGUMENTS; j++)
-			if (term->times[j] && __builtin_add_overflow(sum.times[j], (s64)term->times[j] * form->terms[i].scale, &sum.times[j]))
+			if (term->times[j] &&
+			    __builtin_add_overflow(sum.times[j],
+						   (s64)term->times[j] * form->terms[i].scale,
+						   &sum.times[j]))
 				sum.varies |= 1u << j;
 	}
 	return sum;
 }
 
-static struct derivation derive_choice(const struct values *values, const struct derivation *derivations,
+static struct derivation derive_choice(const struct values *values,
+				       const struct derivation *derivations,
 				       const struct value *choice)
 {
 	struct derivation met = derivations[choice->same_as];
 
 	for (u32 i = 0; i < choice_count(values, choice); i++) {
-		struct derivation input = derive(derivations, values_form(values, choice_input(values, choice, i)));
+		struct derivation input =
+			derive(derivations, values_form(values, choice_input(values, choice, i)));
 
 		if (!met.known)
 			met = input;
 		for (size_t j = 0; input.known && j < MAX_ARGUMENTS; j++)
-			met.varies |= (input.varies & 1u << j) | (input.times[j] != met.times[j]) << j;
+			met.varies |= (input.varies & 1u << j) | (input.times[j] != met.times[j])
+									 << j;
 	}
 	return met;
 }
@@ -56,7 +62,8 @@ struct derivation *derive_from_arguments(const struct values *values)
 	for (u32 i = 0; i < values->all.count; i++) {
 		const struct value *value = &values->all.items[i];
 
-		if (value->same_as == i && value->needed && (value_is_choice(value) || only_aligns(value)))
+		if (value->same_as == i && value->needed &&
+		    (value_is_choice(value) || only_aligns(value)))
 			vector_push(&derived, i);
 		else
 			derivations[i].known = true;
@@ -67,13 +74,16 @@ struct derivation *derive_from_arguments(const struct values *values)
 		changed = false;
 		vector_for_each(index, &derived) {
 			const struct value *value = &values->all.items[*index];
-			struct derivation now = value_is_choice(value)
-							? derive_choice(values, derivations, value)
-							: derive(derivations, values_form(values, value->inputs[0]));
+			struct derivation now =
+				value_is_choice(value)
+					? derive_choice(values, derivations, value)
+					: derive(derivations,
+						 values_form(values, value->inputs[0]));
 
 			if (round == MAX_ROUNDS)
 				now.varies = UINT8_MAX;
-			changed |= round < MAX_ROUNDS && memcmp(&now, &derivations[*index], sizeof(now));
+			changed |= round < MAX_ROUNDS &&
+				   memcmp(&now, &derivations[*index], sizeof(now));
 			derivations[*index] = now;
 		}
 	}

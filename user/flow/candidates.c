@@ -23,8 +23,8 @@ bool is_plain_number(const struct program *program, const struct linear *form)
 {
 	u64 address = form->constant;
 
-	return !form->count && !(program->info->fixed_addresses && address >= program->info->start &&
-				 address < program->info->end);
+	return !form->count && !(program->info->fixed_addresses &&
+				 address >= program->info->start && address < program->info->end);
 }
 
 bool is_array_type(const struct analysis *analysis, struct type *type)
@@ -73,7 +73,8 @@ static void notice_neighbours(struct analysis *analysis, const struct position *
 		note_array_type(analysis, a->type);
 }
 
-static void offer(struct gathering *gathering, const struct reading *reading, struct candidate candidate)
+static void offer(struct gathering *gathering, const struct reading *reading,
+		  struct candidate candidate)
 {
 	struct candidates *out = gathering->out;
 	struct position *at = &candidate.pointee.at;
@@ -101,7 +102,8 @@ static void offer(struct gathering *gathering, const struct reading *reading, st
 	struct candidate *furthest = out->items;
 
 	for (u32 i = 1; i < out->count; i++)
-		if (magnitude(out->items[i].pointee.at.offset) > magnitude(furthest->pointee.at.offset))
+		if (magnitude(out->items[i].pointee.at.offset) >
+		    magnitude(furthest->pointee.at.offset))
 			furthest = &out->items[i];
 	if (magnitude(at->offset) < magnitude(furthest->pointee.at.offset))
 		*furthest = candidate;
@@ -127,7 +129,8 @@ static void offer_claims(struct gathering *gathering, const struct reading *read
 	const struct claims *claims = &gathering->analysis->claims;
 	enum rank rank;
 
-	for (const struct claim *claim = claims_about(claims, &reading->pointer); claim; claim = claim->next) {
+	for (const struct claim *claim = claims_about(claims, &reading->pointer); claim;
+	     claim = claim->next) {
 		if (!claim_covers(claim, reading) ||
 		    !claim_rank_at(claims, claim, gathering->instruction, &rank))
 			continue;
@@ -145,7 +148,9 @@ static void offer_storage(struct gathering *gathering, const struct reading *rea
 {
 	const struct program *program = gathering->analysis->program;
 	struct linear address = { .constant = reading->index.offset };
-	struct pointee pointee = { .kind = POINTEE_STORAGE, .rank = RANK_DEFINITION, .storage = gathering->storage };
+	struct pointee pointee = { .kind = POINTEE_STORAGE,
+				   .rank = RANK_DEFINITION,
+				   .storage = gathering->storage };
 	u64 offset;
 
 	/* What looks like a byte index from a small offset is the pointer itself. */
@@ -155,7 +160,8 @@ static void offer_storage(struct gathering *gathering, const struct reading *rea
 		if (!program_thread_offset(program, address.constant, &offset))
 			return;
 		pointee.at.offset = wrapping_subtract((s64)offset, address.constant);
-	} else if (!gathering->offsets && !reading->pointer.count && is_plain_number(program, &address)) {
+	} else if (!gathering->offsets && !reading->pointer.count &&
+		   is_plain_number(program, &address)) {
 		return;
 	}
 	offer(gathering, reading, (struct candidate){ .pointee = pointee });
@@ -185,7 +191,8 @@ static bool read_as(const struct gathering *gathering, u32 subset, struct readin
 	const struct linear *form = gathering->form;
 	const struct values *values = &gathering->analysis->values;
 
-	*reading = (struct reading){ .pointer = linear_subset(form, subset), .index.offset = form->constant };
+	*reading = (struct reading){ .pointer = linear_subset(form, subset),
+				     .index.offset = form->constant };
 	for (u32 i = 0; i < form->count; i++) {
 		struct term term = form->terms[i];
 		struct congruence index = values->all.items[term.root].congruence;
@@ -194,11 +201,13 @@ static bool read_as(const struct gathering *gathering, u32 subset, struct readin
 			continue;
 		if (term.root <= IMAGE_VALUE)
 			return false;
-		reading->index.offset = wrapping_add(reading->index.offset, (s64)((u64)index.residue * term.scale));
+		reading->index.offset =
+			wrapping_add(reading->index.offset, (s64)((u64)index.residue * term.scale));
 		position_add_stride(&reading->index, index.modulus * magnitude(term.scale));
 	}
-	reading->bounded = !reading->pointer.count ||
-			   (reading->pointer.count == 1 && reading->pointer.terms[0].root <= IMAGE_VALUE);
+	reading->bounded =
+		!reading->pointer.count ||
+		(reading->pointer.count == 1 && reading->pointer.terms[0].root <= IMAGE_VALUE);
 	return true;
 }
 
@@ -217,7 +226,8 @@ static void find_offsets(struct gathering *gathering)
 		if (thread || (definition && definition->kind == POINTEE_CPU_OFFSET)) {
 			gathering->offsets |= 1u << i;
 			gathering->storage = thread ? STORAGE_THREAD : STORAGE_PER_CPU;
-			gathering->out->private_memory |= thread || term.root == analysis->values.entries[REGISTER_PER_CPU];
+			gathering->out->private_memory |=
+				thread || term.root == analysis->values.entries[REGISTER_PER_CPU];
 		}
 	}
 }
@@ -228,12 +238,16 @@ static bool offer_virtual_base(struct gathering *gathering)
 	const struct linear *form = gathering->form;
 
 	for (u32 i = 0; i < form->count && form->count > 1; i++) {
-		const struct pointee *definition = gathering->analysis->definitions[form->terms[i].root];
+		const struct pointee *definition =
+			gathering->analysis->definitions[form->terms[i].root];
 
-		if (!definition || definition->kind != POINTEE_BASE_OFFSET || form->terms[i].scale != 1)
+		if (!definition || definition->kind != POINTEE_BASE_OFFSET ||
+		    form->terms[i].scale != 1)
 			continue;
 
-		struct reading reading = { linear_subset(form, UINT32_MAX), { .offset = form->constant }, false };
+		struct reading reading = { linear_subset(form, UINT32_MAX),
+					   { .offset = form->constant },
+					   false };
 		struct candidate candidate = { .pointee = *definition };
 
 		candidate.pointee.kind = POINTEE_OBJECT;
@@ -275,11 +289,13 @@ static void gather(struct gathering *gathering)
 void gather_candidates(struct analysis *analysis, const struct linear *form, u32 instruction,
 		       struct candidates *candidates)
 {
-	gather(&(struct gathering){ analysis, form, instruction, candidates, 0, STORAGE_GLOBAL, false });
+	gather(&(struct gathering){ analysis, form, instruction, candidates, 0, STORAGE_GLOBAL,
+				    false });
 }
 
 void gather_claims(struct analysis *analysis, const struct linear *form, u32 instruction,
 		   struct candidates *candidates)
 {
-	gather(&(struct gathering){ analysis, form, instruction, candidates, 0, STORAGE_GLOBAL, true });
+	gather(&(struct gathering){ analysis, form, instruction, candidates, 0, STORAGE_GLOBAL,
+				    true });
 }

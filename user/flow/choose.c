@@ -41,7 +41,8 @@ static enum preference settle_conflict(const struct contender *a, const struct c
 	if (!preference)
 		preference = prefer(a->exact, b->exact);
 	if (!preference)
-		preference = prefer(first->pointee.rank == RANK_VARIABLE, second->pointee.rank == RANK_VARIABLE);
+		preference = prefer(first->pointee.rank == RANK_VARIABLE,
+				    second->pointee.rank == RANK_VARIABLE);
 	if (!preference)
 		preference = prefer_larger(second->distance, first->distance);
 	if (!preference)
@@ -69,7 +70,8 @@ static enum preference compare(const struct contender *a, const struct contender
 	if (preference) {
 		const struct position *part = preference == PREFER_FIRST ? &b->at : &a->at;
 
-		if (type_is_aggregate(part->type) && (!inner->type || part->type->size < inner->type->size))
+		if (type_is_aggregate(part->type) &&
+		    (!inner->type || part->type->size < inner->type->size))
 			*inner = *part;
 		return preference;
 	}
@@ -93,14 +95,16 @@ static const struct contender *hold_contest(const struct contender *contenders, 
 		if (compare(best, &contenders[i], &ignored) == PREFER_SECOND)
 			best = &contenders[i];
 	for (u32 i = 0; i < count; i++)
-		if (&contenders[i] != best && compare(best, &contenders[i], inner) == PREFER_NEITHER)
+		if (&contenders[i] != best &&
+		    compare(best, &contenders[i], inner) == PREFER_NEITHER)
 			return NULL;
 	return count ? best : NULL;
 }
 
 static bool is_inside(const struct position *at)
 {
-	return at->offset >= 0 && ((u64)at->offset < at->type->size || type_is_open_ended(at->type));
+	return at->offset >= 0 &&
+	       ((u64)at->offset < at->type->size || type_is_open_ended(at->type));
 }
 
 const struct candidate *best_candidate(struct analysis *analysis, struct candidates *candidates)
@@ -114,13 +118,20 @@ const struct candidate *best_candidate(struct analysis *analysis, struct candida
 		const struct pointee *pointee = &candidates->items[i].pointee;
 		struct contender *contender = &contenders[i];
 
-		*contender = (struct contender){ .candidate = &candidates->items[i], .at = pointee->at };
+		*contender =
+			(struct contender){ .candidate = &candidates->items[i], .at = pointee->at };
 		if (pointee->kind != POINTEE_OBJECT)
 			continue;
 		contender->at.type = type_definition(pointee->at.type);
-		contender->wrapped = !is_inside(&contender->at) && is_array_type(analysis, contender->at.type);
-		/* With no access to tell them apart, the larger is the cast that the code is after. */
-		contender->leaf_name = candidates->in_frame || pointee->at.offset != candidates->items->pointee.at.offset ? NULL : "";
+		contender->wrapped =
+			!is_inside(&contender->at) && is_array_type(analysis, contender->at.type);
+		/* With no access to tell them apart, the larger is the cast that the code is after.
+		 */
+		contender->leaf_name =
+			candidates->in_frame ||
+					pointee->at.offset != candidates->items->pointee.at.offset
+				? NULL
+				: "";
 	}
 
 	const struct contender *best = hold_contest(contenders, candidates->count, &inner);
@@ -152,7 +163,8 @@ struct pointee best_pointee(struct analysis *analysis, const struct linear *form
 static struct member_query query_for(const struct analysis *analysis, u32 index)
 {
 	const struct op *op = &analysis->graph->ops.items[index];
-	const struct linear *data = values_form(&analysis->values, analysis->values.ops[index].data);
+	const struct linear *data =
+		values_form(&analysis->values, analysis->values.ops[index].data);
 	struct member_query query = { .size = MAX(op->size, 1), .bits = op->bits };
 
 	if (op->flags & OP_PREFETCH)
@@ -184,15 +196,18 @@ static bool try_candidate(struct analysis *analysis, const struct candidate *can
 			  ((u64)query->at.offset >= type->size && is_array_type(analysis, type));
 	if (!find_member(query, &resolution->match))
 		return false;
-	if (type_is_aggregate(type) && query->at.strides[0] && query->at.strides[0] % MAX(type->size, 1) == 0)
+	if (type_is_aggregate(type) && query->at.strides[0] &&
+	    query->at.strides[0] % MAX(type->size, 1) == 0)
 		note_array_type(analysis, type);
 
 	/* A wider access through a `char *` is a cast that we did not see, or a block copy. */
-	return type_is_aggregate(resolution->match.type) || query->size <= resolution->match.type->size ||
-	       (query->usage & USAGE_VECTOR) || candidate->pointee.loaded_by || type->kind == TYPE_ARRAY;
+	return type_is_aggregate(resolution->match.type) ||
+	       query->size <= resolution->match.type->size || (query->usage & USAGE_VECTOR) ||
+	       candidate->pointee.loaded_by || type->kind == TYPE_ARRAY;
 }
 
-static enum outcome explain_failure(const struct candidates *candidates, struct resolution *resolution)
+static enum outcome explain_failure(const struct candidates *candidates,
+				    struct resolution *resolution)
 {
 	enum outcome outcome = candidates->conflict ? OUTCOME_CONFLICT : OUTCOME_NO_TYPE;
 
@@ -252,10 +267,17 @@ static enum outcome choose_member(struct analysis *analysis, struct candidates *
 			return OUTCOME_VTABLE_SLOT;
 		}
 		pointee_find_variable(analysis->program, &candidate->pointee);
-		candidate->start.constant = wrapping_add(candidate->start.constant, wrapping_subtract(before, candidate->pointee.at.offset));
-		if (candidate->pointee.kind == POINTEE_OBJECT && try_candidate(analysis, candidate, resolution))
-			contenders[count++] = (struct contender){ candidate, { match->type, match->offset, {} },
-								  leaf_name(match->paths), match->exact, match->wrapped };
+		candidate->start.constant =
+			wrapping_add(candidate->start.constant,
+				     wrapping_subtract(before, candidate->pointee.at.offset));
+		if (candidate->pointee.kind == POINTEE_OBJECT &&
+		    try_candidate(analysis, candidate, resolution))
+			contenders[count++] =
+				(struct contender){ candidate,
+						    { match->type, match->offset, {} },
+						    leaf_name(match->paths),
+						    match->exact,
+						    match->wrapped };
 	}
 	if (!count)
 		return explain_failure(candidates, resolution);
@@ -271,12 +293,14 @@ static enum outcome choose_member(struct analysis *analysis, struct candidates *
 	return OUTCOME_MEMBER;
 }
 
-void resolve_access(struct analysis *analysis, u32 instruction, u32 op, struct resolution *resolution)
+void resolve_access(struct analysis *analysis, u32 instruction, u32 op,
+		    struct resolution *resolution)
 {
 	const struct values *values = &analysis->values;
 	struct candidates candidates;
 
-	gather_candidates(analysis, values_form(values, values->ops[op].address), instruction, &candidates);
+	gather_candidates(analysis, values_form(values, values->ops[op].address), instruction,
+			  &candidates);
 	resolution->chosen = (struct candidate){};
 	resolution->query = query_for(analysis, op);
 	resolution->in_frame = candidates.in_frame;

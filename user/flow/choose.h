@@ -13,7 +13,8 @@ struct resolution {
 };
 
 /* The member that one operation of an instruction touches. */
-void resolve_access(struct analysis *analysis, u32 instruction, u32 op, struct resolution *resolution);
+void resolve_access(struct analysis *analysis, u32 instruction, u32 op,
+		    struct resolution *resolution);
 
 /* The most that can be said of a value, whatever offset it will be used with. */
 struct pointee best_pointee(struct analysis *analysis, const struct linear *form, u32 instruction);

@@ -3,8 +3,8 @@
 /* A claim's reach is one sorted set of spans, over these four numberings laid end to end. */
 enum numbering {
 	HELD_BY_VARIABLE, /* instructions */
-	SITES, /* instructions */
-	AFTER_A_SITE, /* blocks, as dominance numbers them */
+	SITES,		  /* instructions */
+	AFTER_A_SITE,	  /* blocks, as dominance numbers them */
 	BEFORE_A_SITE,
 };
 
@@ -53,22 +53,25 @@ static bool extend(struct claim *claim, enum numbering numbering, struct span sp
 		span = (struct span){ MIN(span.start, old.start), MAX(span.end, old.end) };
 	}
 	vector_reserve(&claim->reach, count + 1);
-	memmove(&claim->reach.items[first + 1], &claim->reach.items[end], (count - end) * sizeof(span));
+	memmove(&claim->reach.items[first + 1], &claim->reach.items[end],
+		(count - end) * sizeof(span));
 	claim->reach.items[first] = span;
 	claim->reach.count = count + 1 - (end - first);
 	return true;
 }
 
-struct claim *claims_add(struct claims *claims, const struct linear *form, const struct position *target,
-			 struct origin origin, u64 piece_offset, u64 piece_size)
+struct claim *claims_add(struct claims *claims, const struct linear *form,
+			 const struct position *target, struct origin origin, u64 piece_offset,
+			 u64 piece_size)
 {
 	struct claim *first = claims_about(claims, form), *claim;
 	struct pointee pointee = { .at = *target, .origin = origin, .kind = POINTEE_OBJECT };
 
 	pointee.at.offset = wrapping_subtract(target->offset, form->constant);
 	for (claim = first; claim; claim = claim->next)
-		if (claim->pointee.at.offset == pointee.at.offset && claim->piece_offset == piece_offset &&
-		    claim->piece_size == piece_size && pointee_same_place(&claim->pointee, &pointee))
+		if (claim->pointee.at.offset == pointee.at.offset &&
+		    claim->piece_offset == piece_offset && claim->piece_size == piece_size &&
+		    pointee_same_place(&claim->pointee, &pointee))
 			return claim;
 	claim = arena_new(&claims->arena, struct claim, 1);
 	*claim = (struct claim){ first, pointee, piece_offset, piece_size, 0, {} };

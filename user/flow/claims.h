@@ -9,10 +9,11 @@
 #include "flow/pointee.h"
 
 struct claim {
-	struct claim *next; /* about the same terms */
+	struct claim *next;	/* about the same terms */
 	struct pointee pointee; /* of the terms alone, without any constant */
-	u64 piece_offset, piece_size; /* the part of the type that it is true of; the size may be 0 */
-	u8 depth; /* of the innermost scope that makes it */
+	u64 piece_offset,
+		piece_size; /* the part of the type that it is true of; the size may be 0 */
+	u8 depth;	    /* of the innermost scope that makes it */
 	VECTOR(struct span) reach;
 };
 
@@ -24,8 +25,9 @@ struct claims {
 };
 
 /* Finds or makes the claim that `form` points to `target`. */
-struct claim *claims_add(struct claims *claims, const struct linear *form, const struct position *target,
-			 struct origin origin, u64 piece_offset, u64 piece_size);
+struct claim *claims_add(struct claims *claims, const struct linear *form,
+			 const struct position *target, struct origin origin, u64 piece_offset,
+			 u64 piece_size);
 
 /* These return whether the claim now reaches further. The instructions are of one block. */
 bool claim_use_at(struct claims *claims, struct claim *claim, u32 instruction);

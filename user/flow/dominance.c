@@ -21,7 +21,8 @@ static bool is_exit(const struct graph *graph, u32 block)
 
 	const struct instruction *last = &graph->instructions.items[at->end - 1];
 
-	if (last->insn.control == CONTROL_CALL || (last->callee && last->callee->info.never_returns))
+	if (last->insn.control == CONTROL_CALL ||
+	    (last->callee && last->callee->info.never_returns))
 		return false;
 	return last->insn.control == CONTROL_RETURN || graph_is_call(graph, at->end - 1);
 }
@@ -34,7 +35,8 @@ static u32 neighbour(const struct direction *direction, u32 block, u32 which, bo
 	bool successors = along != direction->backwards;
 
 	if (direction->backwards && !block)
-		return along && which < direction->exits.count ? direction->exits.items[which] : NO_INDEX;
+		return along && which < direction->exits.count ? direction->exits.items[which]
+							       : NO_INDEX;
 	if (!successors)
 		return which < at->predecessors.count ? block_predecessor(graph, block, which)->from
 						      : NO_INDEX;
@@ -113,7 +115,9 @@ static bool refine_parents(struct direction *direction)
 		for (u32 j = 0; (from = neighbour(direction, block, j, false)) != NO_INDEX; j++)
 			if (direction->root[from] == direction->root[block] &&
 			    direction->parent[from] != NO_INDEX)
-				parent = parent == NO_INDEX ? from : common_ancestor(direction, parent, from);
+				parent = parent == NO_INDEX
+						 ? from
+						 : common_ancestor(direction, parent, from);
 		changed |= direction->parent[block] != parent;
 		direction->parent[block] = parent;
 	}
@@ -148,8 +152,8 @@ static struct span *dominate(const struct graph *graph, u32 *order, const u32 *f
 {
 	size_t count = graph->blocks.count;
 	AUTO_FREE u32 *work = xcalloc(count * 3, sizeof(*work));
-	struct direction direction = { graph, forward_order, {}, order, work, work + count,
-				       work + 2 * count, 0 };
+	struct direction direction = { graph,	     forward_order,    {}, order, work,
+				       work + count, work + 2 * count, 0 };
 
 	memset(work, 0xff, count * 3 * sizeof(*work));
 	for (u32 i = 0; i < count && direction.backwards; i++)

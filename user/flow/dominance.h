@@ -15,7 +15,7 @@ struct span {
 struct dominance {
 	u32 *order; /* every block, each after its predecessors except along loops; entry's first */
 	struct span *before; /* for each block: those that it always runs before */
-	struct span *after; /* those that it always runs after, exceptions and aborts aside */
+	struct span *after;  /* those that it always runs after, exceptions and aborts aside */
 };
 
 void dominance_build(struct dominance *dominance, const struct graph *graph);

@@ -39,7 +39,8 @@ s32 frame_term(const struct frame *frame, const struct location_term *term)
 					     : FRAME_UNKNOWN;
 }
 
-static void set_register(const struct frame *frame, struct frame_pointers *pointers, u8 reg, s32 value)
+static void set_register(const struct frame *frame, struct frame_pointers *pointers, u8 reg,
+			 s32 value)
 {
 	if (reg == frame->arch->stack_pointer)
 		pointers->stack = value;
@@ -47,13 +48,16 @@ static void set_register(const struct frame *frame, struct frame_pointers *point
 		pointers->frame = value;
 }
 
-static void step(const struct frame *frame, const struct insn *insn, struct frame_pointers *pointers)
+static void step(const struct frame *frame, const struct insn *insn,
+		 struct frame_pointers *pointers)
 {
 	for (const struct op *op = insn->ops; op < insn->ops + insn->op_count; op++) {
 		if (op->kind == OP_SET && op->size == WORD)
-			set_register(frame, pointers, op->reg, frame_operand(frame, pointers, &op->operand));
+			set_register(frame, pointers, op->reg,
+				     frame_operand(frame, pointers, &op->operand));
 		else if (op->kind == OP_MASK && op->reg == frame->arch->stack_pointer)
-			pointers->stack = pointers->stack > REALIGNED_FRAME / 2 ? REALIGNED_FRAME : FRAME_UNKNOWN;
+			pointers->stack = pointers->stack > REALIGNED_FRAME / 2 ? REALIGNED_FRAME
+										: FRAME_UNKNOWN;
 		else if (op->kind != OP_STORE && op->kind != OP_COMPARE)
 			set_register(frame, pointers, op->reg, FRAME_UNKNOWN);
 	}
@@ -61,15 +65,16 @@ static void step(const struct frame *frame, const struct insn *insn, struct fram
 		set_register(frame, pointers, reg, FRAME_UNKNOWN);
 }
 
-static struct frame_pointers from_unwind_tables(const struct frame *frame, const struct graph *graph,
-						u32 instruction)
+static struct frame_pointers from_unwind_tables(const struct frame *frame,
+						const struct graph *graph, u32 instruction)
 {
 	struct frame_pointers pointers = { FRAME_UNKNOWN, FRAME_UNKNOWN };
 	struct frame_rule rule;
 
-	if (image_frame_rule(graph->program->image, graph->instructions.items[instruction].insn.address,
-			     &rule))
-		set_register(frame, &pointers, rule.cfa_register, add_offset(0, -(s64)rule.cfa_offset));
+	if (image_frame_rule(graph->program->image,
+			     graph->instructions.items[instruction].insn.address, &rule))
+		set_register(frame, &pointers, rule.cfa_register,
+			     add_offset(0, -(s64)rule.cfa_offset));
 	return pointers;
 }
 
@@ -156,18 +161,22 @@ static int compare_offsets(const void *a, const void *b)
 
 /* Notes the words that are loaded, and the addresses that leave the two pointers. */
 static void scan_op(const struct frame *frame, const struct frame_pointers *pointers,
-		    const struct op *op, s32 *saved_frame_pointer, offset_list *loaded, offset_list *taken)
+		    const struct op *op, s32 *saved_frame_pointer, offset_list *loaded,
+		    offset_list *taken)
 {
 	s32 exact = frame_operand(frame, pointers, &op->operand);
-	s32 start = add_offset(frame_register(frame, pointers, op->operand.base), op->operand.constant);
+	s32 start =
+		add_offset(frame_register(frame, pointers, op->operand.base), op->operand.constant);
 	/* A true frame pointer points at the caller's, which the prologue has just saved. */
-	bool sets_up_frame = op->reg == frame->arch->stack_pointer ||
-			     (op->reg == frame->arch->frame_pointer && exact == *saved_frame_pointer);
+	bool sets_up_frame =
+		op->reg == frame->arch->stack_pointer ||
+		(op->reg == frame->arch->frame_pointer && exact == *saved_frame_pointer);
 
 	if (op->kind == OP_STORE && op->reg == frame->arch->frame_pointer &&
 	    *saved_frame_pointer == FRAME_UNKNOWN)
 		*saved_frame_pointer = exact;
-	if (op->kind == OP_LOAD && op->size == WORD && op->reg != REGISTER_NONE && exact != FRAME_UNKNOWN)
+	if (op->kind == OP_LOAD && op->size == WORD && op->reg != REGISTER_NONE &&
+	    exact != FRAME_UNKNOWN)
 		vector_push(loaded, exact);
 	if (start == FRAME_UNKNOWN || op->kind == OP_COMPARE)
 		return;
@@ -254,7 +263,8 @@ static void find_slots(struct frame *frame, const struct graph *graph,
 		const struct insn *insn = &graph->instructions.items[i].insn;
 
 		for (u8 j = 0; j < insn->op_count; j++)
-			scan_op(frame, &frame->pointers[i], &insn->ops[j], &saved_frame_pointer, &loaded, &taken);
+			scan_op(frame, &frame->pointers[i], &insn->ops[j], &saved_frame_pointer,
+				&loaded, &taken);
 	}
 	sort_unique(&loaded);
 	sort_unique(&taken);

@@ -11,7 +11,7 @@ struct frame_pointers {
 };
 
 enum exposure {
-	SLOT_PRIVATE, /* only this function's own loads and stores reach it */
+	SLOT_PRIVATE,	   /* only this function's own loads and stores reach it */
 	SLOT_NEAR_EXPOSED, /* it may be part of an object whose address was taken */
 	SLOT_EXPOSED,
 };
@@ -24,8 +24,8 @@ struct slot {
 struct frame {
 	const struct arch *arch;
 	struct frame_pointers *pointers; /* for each instruction */
-	struct frame_pointers body; /* their usual values, between prologue and epilogue */
-	VECTOR(struct slot) slots; /* eight bytes each, by offset */
+	struct frame_pointers body;	 /* their usual values, between prologue and epilogue */
+	VECTOR(struct slot) slots;	 /* eight bytes each, by offset */
 };
 
 /*

@@ -7,7 +7,8 @@
 
 static void add_part(struct function_info *info, const struct symbol *part)
 {
-	vector_push(&info->ranges, (struct address_range){ part->address, part->address + part->size });
+	vector_push(&info->ranges,
+		    (struct address_range){ part->address, part->address + part->size });
 }
 
 static const char *cold_suffix(const struct symbol *symbol)
@@ -41,15 +42,16 @@ static bool starts_a_function(struct program *program, const struct symbol *symb
 		rule.cfa_offset == program->arch->entry_frame_size);
 }
 
-static bool jumps_into(struct program *program, const struct symbol *from, const struct symbol *into)
+static bool jumps_into(struct program *program, const struct symbol *from,
+		       const struct symbol *into)
 {
 	const u8 *code = image_read(program->image, from->address, from->size);
 	struct op ops[INSN_MAX_OPS];
 	struct insn insn;
 
 	for (u64 at = 0; code && at < from->size; at += insn.length) {
-		program->arch->decode(program->decoder, code + at, from->size - at, from->address + at,
-				      program->info->kernel, &insn, ops);
+		program->arch->decode(program->decoder, code + at, from->size - at,
+				      from->address + at, program->info->kernel, &insn, ops);
 		if (insn.target - into->address < into->size)
 			return true;
 	}
@@ -101,7 +103,8 @@ static void describe(struct program *program, const struct symbol *part, struct 
 	if (debug && function->symbol != part) {
 		CLEANUP(function_info_free) struct function_info whole = {};
 
-		hint = (struct symbol_hint){ function->symbol->name, function->symbol->address, true };
+		hint = (struct symbol_hint){ function->symbol->name, function->symbol->address,
+					     true };
 		function->described = debug->describe_function(debug, &hint, &whole);
 		info->prototype = whole.prototype;
 	}
@@ -115,11 +118,15 @@ static void keep_frame_objects(struct function *function, const struct analysis 
 		if (location->is_object && location->term_count == 1 && !location->terms->load &&
 		    !location->piece_size && base > REALIGNED_FRAME / 2 &&
 		    (type_is_aggregate(location->target) || location->target->kind == TYPE_ARRAY))
-			vector_push(&function->objects, (struct frame_object){ location->range, wrapping_add(base, location->constant), location->target, location->name });
+			vector_push(&function->objects,
+				    (struct frame_object){ location->range,
+							   wrapping_add(base, location->constant),
+							   location->target, location->name });
 	}
 }
 
-static void analyse(struct function *function, const struct function_info *info, enum analysis_depth depth)
+static void analyse(struct function *function, const struct function_info *info,
+		    enum analysis_depth depth)
 {
 	struct graph *graph = &function->graph;
 	struct analysis analysis = { .program = graph->program, .graph = graph, .function = info };
@@ -128,7 +135,8 @@ static void analyse(struct function *function, const struct function_info *info,
 	frame_build(&analysis.frame, graph, &analysis.dominance, info);
 	values_build(&analysis.values, graph, &analysis.dominance, &analysis.frame);
 	analysis.claims = (struct claims){ .graph = graph, .dominance = &analysis.dominance };
-	analysis.definitions = arena_new(&analysis.arena, struct pointee *, analysis.values.all.count);
+	analysis.definitions =
+		arena_new(&analysis.arena, struct pointee *, analysis.values.all.count);
 	infer_types(&analysis);
 	make_plans(&analysis, function, depth);
 	keep_frame_objects(function, &analysis);
@@ -177,10 +185,12 @@ size_t function_memory(const struct function *function)
 {
 	const struct graph *graph = &function->graph;
 
-	return sizeof(*function) + vector_bytes(&graph->instructions) + vector_bytes(&graph->blocks) +
-	       vector_bytes(&graph->incoming) + vector_bytes(&function->plans) + vector_bytes(&function->calls) +
+	return sizeof(*function) + vector_bytes(&graph->instructions) +
+	       vector_bytes(&graph->blocks) + vector_bytes(&graph->incoming) +
+	       vector_bytes(&function->plans) + vector_bytes(&function->calls) +
 	       vector_bytes(&function->arguments) + vector_bytes(&function->objects) +
-	       graph->instructions.count * (sizeof(*function->first_plans) + sizeof(*function->frame_pointers));
+	       graph->instructions.count *
+		       (sizeof(*function->first_plans) + sizeof(*function->frame_pointers));
 }
 
 const struct call_plan *function_call(const struct function *function, u32 instruction)
@@ -193,16 +203,19 @@ const struct call_plan *function_call(const struct function *function, u32 instr
 }
 
 /* Saves come in the prologue, and stay valid until the stack pointer has passed them again. */
-static void add_saved_registers(const struct function *function, u32 instruction, struct frame_rule *rule)
+static void add_saved_registers(const struct function *function, u32 instruction,
+				struct frame_rule *rule)
 {
 	const struct graph *graph = &function->graph;
 	const struct instruction *all = graph->instructions.items;
 	s32 stack = function->frame_pointers[instruction].stack;
 
 	vector_for_each(saved, &function->saved) {
-		bool ahead = all[saved->instruction].block == all[instruction].block && saved->instruction >= instruction;
+		bool ahead = all[saved->instruction].block == all[instruction].block &&
+			     saved->instruction >= instruction;
 
-		if (ahead || (stack > REALIGNED_FRAME / 2 && saved->offset < stack) || (rule->saved & REGISTER_BIT(saved->reg)))
+		if (ahead || (stack > REALIGNED_FRAME / 2 && saved->offset < stack) ||
+		    (rule->saved & REGISTER_BIT(saved->reg)))
 			continue;
 		rule->saved |= REGISTER_BIT(saved->reg);
 		rule->saved_at[saved->reg] = saved->offset;

@@ -21,11 +21,11 @@ struct frame_object {
 
 struct function {
 	struct graph graph;
-	const struct symbol *symbol; /* of the part that holds the entry */
-	bool described; /* by debug info */
-	bool damaged; /* its debug info could not all be read */
-	VECTOR(struct plan) plans; /* by instruction */
-	u32 *first_plans; /* for each instruction, and one past the last */
+	const struct symbol *symbol;	/* of the part that holds the entry */
+	bool described;			/* by debug info */
+	bool damaged;			/* its debug info could not all be read */
+	VECTOR(struct plan) plans;	/* by instruction */
+	u32 *first_plans;		/* for each instruction, and one past the last */
 	VECTOR(struct call_plan) calls; /* by instruction */
 	VECTOR(struct passed_argument) arguments;
 	struct frame_pointers *frame_pointers; /* for each instruction */

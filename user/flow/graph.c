@@ -104,7 +104,8 @@ static void find_callee(struct graph *graph, struct instruction *at)
 		return;
 	if (insn->target_register != REGISTER_NONE) {
 		if (insn->op_count && insn->ops->kind == OP_LOAD && insn->ops->operand.pc_relative)
-			at->callee = program_callee_through(graph->program, insn->ops->operand.constant);
+			at->callee =
+				program_callee_through(graph->program, insn->ops->operand.constant);
 	} else if (insn->control == CONTROL_CALL || graph_find(graph, insn->target) == NO_INDEX) {
 		at->callee = program_callee(graph->program, insn->target);
 	}
@@ -139,7 +140,8 @@ static void link_hidden_edges(struct builder *builder, struct address_range rang
 				break;
 			if (insn->control == CONTROL_JUMP && insn->target == edges[i].target)
 				/* A static key that is patched in now may be patched out later. */
-				add_link(builder, at, graph_find(graph, insn_end(insn)), EDGE_HIDDEN);
+				add_link(builder, at, graph_find(graph, insn_end(insn)),
+					 EDGE_HIDDEN);
 			else if (!edges[i].from_calls || insn->control == CONTROL_CALL)
 				add_link(builder, at, target, EDGE_HIDDEN);
 		}
@@ -154,7 +156,8 @@ static void link_jumps(struct builder *builder)
 		struct instruction *at = &graph->instructions.items[i];
 
 		find_callee(graph, at);
-		if (at->callee || (at->insn.control != CONTROL_JUMP && at->insn.control != CONTROL_BRANCH))
+		if (at->callee ||
+		    (at->insn.control != CONTROL_JUMP && at->insn.control != CONTROL_BRANCH))
 			continue;
 		if (at->insn.target_register == REGISTER_NONE)
 			add_link(builder, i, graph_find(graph, at->insn.target), EDGE_JUMPS);
@@ -183,8 +186,9 @@ static bool falls_through(const struct builder *builder, u32 index)
 		enum verdict resumes = image_trap_resumes(graph->program->image, at->insn.address);
 
 		/* With no table to ask, code that nothing else leads to must follow a warning. */
-		return resumes == VERDICT_YES || (resumes == VERDICT_UNKNOWN &&
-			at[1].insn.control != CONTROL_TRAP && !builder->is_target[index + 1]);
+		return resumes == VERDICT_YES ||
+		       (resumes == VERDICT_UNKNOWN && at[1].insn.control != CONTROL_TRAP &&
+			!builder->is_target[index + 1]);
 	}
 	default:
 		return true;
@@ -208,11 +212,14 @@ static void split_into_blocks(struct builder *builder)
 							 !vector_last(&graph->blocks)->padding);
 		bool padding = !reached && (at->insn.flags & INSN_NOP);
 
-		if (starts || builder->is_target[i] || padding != vector_last(&graph->blocks)->padding)
-			vector_push(&graph->blocks, (struct block){ .first = i, .padding = padding });
+		if (starts || builder->is_target[i] ||
+		    padding != vector_last(&graph->blocks)->padding)
+			vector_push(&graph->blocks,
+				    (struct block){ .first = i, .padding = padding });
 		at->block = graph->blocks.count - 1;
 		vector_last(&graph->blocks)->end = i + 1;
-		starts = branches[i] || at->insn.control == CONTROL_BRANCH || !falls_through(builder, i);
+		starts = branches[i] || at->insn.control == CONTROL_BRANCH ||
+			 !falls_through(builder, i);
 	}
 }
 
@@ -230,7 +237,8 @@ static void index_edges(struct graph *graph, const struct edge *edges, size_t co
 		blocks[edges[i].from].successors.count++;
 	}
 	vector_for_each(block, &graph->blocks) {
-		block->predecessors = (struct edge_list){ incoming += block->predecessors.count, 0 };
+		block->predecessors =
+			(struct edge_list){ incoming += block->predecessors.count, 0 };
 		block->successors = (struct edge_list){ outgoing += block->successors.count, 0 };
 	}
 	for (size_t i = count; i--;) {
@@ -261,15 +269,16 @@ static void make_blocks(struct builder *builder)
 		    falls_through(builder, graph->blocks.items[i].end - 1))
 			vector_push(&edges, (struct edge){ i, i + 1, EDGE_FALLS });
 	vector_for_each(link, &builder->links)
-		vector_push(&edges, (struct edge){ all[link->from].block, all[link->to].block, link->kind });
+		vector_push(&edges, (struct edge){ all[link->from].block, all[link->to].block,
+						   link->kind });
 	for (u32 i = 0; i < builder->table_count; i++)
 		vector_push(&graph->blocks, (struct block){});
 	vector_for_each(link, &builder->into_tables)
-		vector_push(&edges,
-			    (struct edge){ all[link->from].block, first_table + link->to, EDGE_JUMPS });
+		vector_push(&edges, (struct edge){ all[link->from].block, first_table + link->to,
+						   EDGE_JUMPS });
 	vector_for_each(link, &builder->out_of_tables)
-		vector_push(&edges,
-			    (struct edge){ first_table + link->from, all[link->to].block, EDGE_JUMPS });
+		vector_push(&edges, (struct edge){ first_table + link->from, all[link->to].block,
+						   EDGE_JUMPS });
 	index_edges(graph, edges.items, edges.count);
 	vector_free(&edges);
 }

@@ -8,7 +8,7 @@
 typedef VECTOR(u32) index_list;
 
 struct instruction {
-	struct insn insn; /* `ops` is NULL once graph_trim() has run */
+	struct insn insn;	     /* `ops` is NULL once graph_trim() has run */
 	const struct callee *callee; /* of a call or tail call that we can follow */
 	u32 first_op;
 	u32 block;
@@ -31,8 +31,8 @@ struct edge_list {
 };
 
 /*
- * Block 0 is empty and leads to the entry. Other empty blocks stand for jump tables, so that M jumps
- * to N targets take M + N edges.
+ * Block 0 is empty and leads to the entry. Other empty blocks stand for jump tables, so that M
+ * jumps to N targets take M + N edges.
  */
 struct block {
 	u32 first, end; /* instructions */
@@ -50,7 +50,8 @@ struct graph {
 };
 
 /* False if the text cannot be read. Either way, call graph_free(). */
-bool graph_build(struct graph *graph, struct program *program, const struct function_info *function);
+bool graph_build(struct graph *graph, struct program *program,
+		 const struct function_info *function);
 
 /* Drops what only the dataflow needs. */
 void graph_trim(struct graph *graph);

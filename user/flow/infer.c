@@ -35,8 +35,9 @@ static void claim_use(struct analysis *analysis, const struct linear *form, stru
 	if (target.type->kind == TYPE_VOID || is_plain_number(analysis->program, form) ||
 	    linear_scale_of(form, DEAD_VALUE))
 		return;
-	analysis->changed |= claim_use_at(&analysis->claims,
-					  claims_add(&analysis->claims, form, &target, origin, 0, 0), instruction);
+	analysis->changed |= claim_use_at(
+		&analysis->claims, claims_add(&analysis->claims, form, &target, origin, 0, 0),
+		instruction);
 }
 
 static void claim_registers(struct analysis *analysis, const struct state *state,
@@ -46,7 +47,8 @@ static void claim_registers(struct analysis *analysis, const struct state *state
 
 	for (u32 i = 0; i < pointers->count; i++)
 		if (state_register(state, pointers->items[i].reg, &form))
-			claim_use(analysis, &form, (struct position){ .type = pointers->items[i].target }, origin,
+			claim_use(analysis, &form,
+				  (struct position){ .type = pointers->items[i].target }, origin,
 				  origin.instruction);
 }
 
@@ -59,18 +61,22 @@ static void define_entries(struct analysis *analysis)
 	for (u32 i = ZERO_VALUE + 1; i < values->all.count; i++) {
 		u8 kind = values->all.items[i].kind;
 
-		if (kind != VALUE_JOIN && kind != VALUE_SELECT && kind != VALUE_LOAD && kind != VALUE_RESULT &&
-		    kind != VALUE_MASK && kind != VALUE_UNDEFINED && values->all.items[i].form.count == 1 &&
+		if (kind != VALUE_JOIN && kind != VALUE_SELECT && kind != VALUE_LOAD &&
+		    kind != VALUE_RESULT && kind != VALUE_MASK && kind != VALUE_UNDEFINED &&
+		    values->all.items[i].form.count == 1 &&
 		    values->all.items[i].form.terms->root == i)
 			define(analysis, i, unknown);
 	}
 	if (analysis->function->prototype)
-		abi_arguments(&analysis->program->arch->calls, analysis->function->prototype, &parameters);
+		abi_arguments(&analysis->program->arch->calls, analysis->function->prototype,
+			      &parameters);
 	for (u32 i = 0; i < parameters.count; i++)
 		define(analysis, values->entries[parameters.items[i].reg],
-		       pointee_of_type(parameters.items[i].target,
-				       (struct origin){ ORIGIN_PARAMETER, 0, parameters.items[i].name }));
-	define(analysis, values->entries[REGISTER_PER_CPU], (struct pointee){ .kind = POINTEE_CPU_OFFSET });
+		       pointee_of_type(
+			       parameters.items[i].target,
+			       (struct origin){ ORIGIN_PARAMETER, 0, parameters.items[i].name }));
+	define(analysis, values->entries[REGISTER_PER_CPU],
+	       (struct pointee){ .kind = POINTEE_CPU_OFFSET });
 	if (task)
 		define(analysis, values->entries[REGISTER_TASK],
 		       pointee_of_type(task, (struct origin){ ORIGIN_CURRENT_TASK, 0, "current" }));
@@ -84,7 +90,8 @@ static u32 input_place(const struct analysis *analysis, const struct value *choi
 	if (choice->kind == VALUE_SELECT)
 		return choice->place;
 
-	const struct block *from = &graph->blocks.items[block_predecessor(graph, choice->place, which)->from];
+	const struct block *from =
+		&graph->blocks.items[block_predecessor(graph, choice->place, which)->from];
 	const struct block *to = &graph->blocks.items[choice->place];
 
 	if (from->first < from->end)
@@ -93,7 +100,8 @@ static u32 input_place(const struct analysis *analysis, const struct value *choi
 }
 
 /* An input that is the choice itself, moved on: adds its step, and returns true. */
-static bool add_step(const struct values *values, u32 root, const struct linear *form, struct position *steps)
+static bool add_step(const struct values *values, u32 root, const struct linear *form,
+		     struct position *steps)
 {
 	if (linear_scale_of(form, root) != 1)
 		return false;
@@ -106,7 +114,8 @@ static bool add_step(const struct values *values, u32 root, const struct linear 
 	if (form->count > 1 && linear_add(&rest, &self, -1)) {
 		struct congruence step = congruence_of(values, &rest);
 
-		position_add_stride(steps, greatest_common_divisor(step.modulus, magnitude(step.residue)));
+		position_add_stride(steps,
+				    greatest_common_divisor(step.modulus, magnitude(step.residue)));
 	}
 	return true;
 }
@@ -119,14 +128,18 @@ static void infer_choice(struct analysis *analysis, u32 root)
 	struct pointee met = { .kind = POINTEE_PENDING };
 	struct position steps = {};
 
-	/* A conflict is final; otherwise what was loaded through the value could undo it forever. */
+	/* A conflict is final; otherwise what was loaded through the value could undo it forever.
+	 */
 	if (before && before->kind == POINTEE_CONFLICT)
 		return;
 	for (u32 i = 0; i < choice_count(values, choice) && met.kind != POINTEE_CONFLICT; i++) {
 		const struct linear *form = values_form(values, choice_input(values, choice, i));
 
-		if (!is_plain_number(analysis->program, form) && !add_step(values, root, form, &steps))
-			pointee_meet(analysis->program, &met, best_pointee(analysis, form, input_place(analysis, choice, i)));
+		if (!is_plain_number(analysis->program, form) &&
+		    !add_step(values, root, form, &steps))
+			pointee_meet(
+				analysis->program, &met,
+				best_pointee(analysis, form, input_place(analysis, choice, i)));
 	}
 	for (size_t i = 0; i < MAX_STRIDES; i++)
 		position_add_stride(&met.at, steps.strides[i]);
@@ -146,9 +159,11 @@ static void claim_inputs(struct analysis *analysis, u32 root)
 	struct candidates candidates;
 
 	if (!claims_about(&analysis->claims, &choice->form) ||
-	    (join && graph->blocks.items[choice->place].first == graph->blocks.items[choice->place].end))
+	    (join &&
+	     graph->blocks.items[choice->place].first == graph->blocks.items[choice->place].end))
 		return;
-	gather_claims(analysis, &choice->form, join ? graph->blocks.items[choice->place].first : choice->place, &candidates);
+	gather_claims(analysis, &choice->form,
+		      join ? graph->blocks.items[choice->place].first : choice->place, &candidates);
 
 	const struct candidate *best = best_candidate(analysis, &candidates);
 
@@ -156,8 +171,10 @@ static void claim_inputs(struct analysis *analysis, u32 root)
 		const struct linear *form = values_form(values, choice_input(values, choice, i));
 		u32 from = join ? block_predecessor(graph, choice->place, i)->from : 0;
 
-		if (!linear_scale_of(form, root) && (!join || (from && graph->blocks.items[from].successors.count == 1)))
-			claim_use(analysis, form, best->pointee.at, best->pointee.origin, input_place(analysis, choice, i));
+		if (!linear_scale_of(form, root) &&
+		    (!join || (from && graph->blocks.items[from].successors.count == 1)))
+			claim_use(analysis, form, best->pointee.at, best->pointee.origin,
+				  input_place(analysis, choice, i));
 	}
 }
 
@@ -179,7 +196,8 @@ static void infer_load(struct analysis *analysis, u32 instruction, u32 op)
 	struct pointee pointee = loaded_pointee(analysis, instruction, op, &resolution);
 
 	if (pointee_is_weak(&pointee) && loaded->inputs[0] != DEAD_VALUE) {
-		struct pointee stored = best_pointee(analysis, values_form(values, loaded->inputs[0]), instruction);
+		struct pointee stored =
+			best_pointee(analysis, values_form(values, loaded->inputs[0]), instruction);
 
 		if (stored.kind >= POINTEE_OBJECT)
 			pointee = stored;
@@ -198,10 +216,12 @@ static void claim_constructed(struct analysis *analysis, u32 instruction, u32 op
 	    is_plain_number(analysis->program, stored))
 		return;
 
-	const struct pointee *definition = stored->count ? analysis->definitions[stored->terms->root] : NULL;
+	const struct pointee *definition =
+		stored->count ? analysis->definitions[stored->terms->root] : NULL;
 	u64 address = stored->constant;
 
-	if (definition && definition->kind == POINTEE_STORAGE && definition->storage == STORAGE_GLOBAL)
+	if (definition && definition->kind == POINTEE_STORAGE &&
+	    definition->storage == STORAGE_GLOBAL)
 		address += definition->at.offset;
 	else if (stored->count && stored->terms->root != IMAGE_VALUE)
 		return;
@@ -239,7 +259,8 @@ static struct callee_info callee_of(struct analysis *analysis, u32 instruction)
 	if (at->callee)
 		return at->callee->info;
 
-	struct pointee target = best_pointee(analysis, values_form(values, values->targets[instruction]), instruction);
+	struct pointee target = best_pointee(
+		analysis, values_form(values, values->targets[instruction]), instruction);
 
 	if (target.kind == POINTEE_OBJECT && target.at.type->kind == TYPE_FUNCTION)
 		return (struct callee_info){ .prototype = target.at.type };
@@ -247,7 +268,8 @@ static struct callee_info callee_of(struct analysis *analysis, u32 instruction)
 }
 
 /* A call that is given a TLS index or descriptor returns that variable's place. */
-static bool finds_thread_local(struct analysis *analysis, const struct state *state, struct pointee *result)
+static bool finds_thread_local(struct analysis *analysis, const struct state *state,
+			       struct pointee *result)
 {
 	const struct instruction *call = &analysis->graph->instructions.items[state->instruction];
 	struct program *program = analysis->program;
@@ -255,8 +277,9 @@ static bool finds_thread_local(struct analysis *analysis, const struct state *st
 	struct pointer pointer;
 
 	if ((call->callee && !same_text(call->callee->name, "__tls_get_addr")) ||
-	    !state_register(state, program->arch->calls.arguments[0], &argument) || argument.count != 1 ||
-	    argument.terms->root != IMAGE_VALUE || !image_pointer_at(program->image, argument.constant, &pointer) ||
+	    !state_register(state, program->arch->calls.arguments[0], &argument) ||
+	    argument.count != 1 || argument.terms->root != IMAGE_VALUE ||
+	    !image_pointer_at(program->image, argument.constant, &pointer) ||
 	    pointer.kind != POINTER_TLS_INDEX)
 		return false;
 	*result = linked_pointee(program, &pointer);
@@ -267,8 +290,10 @@ static void infer_call(struct analysis *analysis, const struct state *state)
 {
 	const struct calling_convention *calls = &analysis->program->arch->calls;
 	const struct values *values = &analysis->values;
-	const struct callee *direct = analysis->graph->instructions.items[state->instruction].callee;
-	struct origin origin = { ORIGIN_ARGUMENT, state->instruction, direct ? direct->name : NULL };
+	const struct callee *direct =
+		analysis->graph->instructions.items[state->instruction].callee;
+	struct origin origin = { ORIGIN_ARGUMENT, state->instruction,
+				 direct ? direct->name : NULL };
 	struct callee_info callee = callee_of(analysis, state->instruction);
 	struct span writes = values->instruction_writes[state->instruction];
 	struct passed_pointers pointers = {};
@@ -278,14 +303,16 @@ static void infer_call(struct analysis *analysis, const struct state *state)
 		claim_registers(analysis, state, &pointers, origin);
 	}
 	pointers.count = 0;
-	if (callee.prototype && (!callee.changed_signature || type_target(callee.prototype)->kind == TYPE_POINTER))
+	if (callee.prototype &&
+	    (!callee.changed_signature || type_target(callee.prototype)->kind == TYPE_POINTER))
 		abi_results(calls, callee.prototype, &pointers);
 	origin.kind = ORIGIN_RESULT;
 	for (u32 i = writes.start; i < writes.end; i++) {
 		struct write write = values->writes.items[i];
 		struct pointee result = unknown;
 
-		if (values->all.items[write.value].kind != VALUE_RESULT || values->all.items[write.value].place != state->instruction)
+		if (values->all.items[write.value].kind != VALUE_RESULT ||
+		    values->all.items[write.value].place != state->instruction)
 			continue;
 		for (u32 j = 0; j < pointers.count; j++)
 			if (pointers.items[j].reg == write.location)
@@ -303,7 +330,8 @@ static void infer_return(struct analysis *analysis, const struct state *state)
 	if (!analysis->function->prototype)
 		return;
 	abi_results(&analysis->program->arch->calls, analysis->function->prototype, &results);
-	claim_registers(analysis, state, &results, (struct origin){ ORIGIN_RETURN, state->instruction, NULL });
+	claim_registers(analysis, state, &results,
+			(struct origin){ ORIGIN_RETURN, state->instruction, NULL });
 }
 
 static void infer_written(struct analysis *analysis, u32 instruction)
@@ -320,8 +348,11 @@ static void infer_written(struct analysis *analysis, u32 instruction)
 		if (value->kind == VALUE_SELECT && !value->narrow) {
 			infer_choice(analysis, root);
 			claim_inputs(analysis, root);
-		} else if (value->kind == VALUE_MASK && !value->narrow && (value->constant | TAG_BITS) == UINT64_MAX) {
-			define(analysis, root, best_pointee(analysis, values_form(values, value->inputs[0]), instruction));
+		} else if (value->kind == VALUE_MASK && !value->narrow &&
+			   (value->constant | TAG_BITS) == UINT64_MAX) {
+			define(analysis, root,
+			       best_pointee(analysis, values_form(values, value->inputs[0]),
+					    instruction));
 		} else if (value->kind == VALUE_MASK || value->kind == VALUE_SELECT) {
 			define(analysis, root, unknown);
 		}
@@ -343,7 +374,8 @@ static void infer_instruction(struct analysis *analysis, const struct state *sta
 	infer_written(analysis, state->instruction);
 	if (at->insn.control == CONTROL_RETURN)
 		infer_return(analysis, state);
-	else if (at->insn.control != CONTROL_NEXT && graph_is_call(analysis->graph, state->instruction))
+	else if (at->insn.control != CONTROL_NEXT &&
+		 graph_is_call(analysis->graph, state->instruction))
 		infer_call(analysis, state);
 }
 
@@ -353,11 +385,13 @@ static void infer_block(struct analysis *analysis, struct state *state, u32 inde
 	const struct block *block = &analysis->graph->blocks.items[index];
 
 	state_enter(state, index);
-	for (u32 location = 0; block->predecessors.count > 1 && location < values->location_count; location++) {
+	for (u32 location = 0; block->predecessors.count > 1 && location < values->location_count;
+	     location++) {
 		u32 root = state->held[location];
 		const struct value *join = &values->all.items[root];
 
-		if (join->kind == VALUE_JOIN && join->place == index && join->same_as == root && join->needed) {
+		if (join->kind == VALUE_JOIN && join->place == index && join->same_as == root &&
+		    join->needed) {
 			infer_choice(analysis, root);
 			claim_inputs(analysis, root);
 		}

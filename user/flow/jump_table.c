@@ -2,7 +2,7 @@
 
 #define MAX_ENTRIES 65536
 #define MAX_UNBOUNDED_ENTRIES 4096
-#define MAX_DEFINITIONS 32 /* to follow for one jump */
+#define MAX_DEFINITIONS 32	 /* to follow for one jump */
 #define MAX_BLOCKS_SEARCHED 4096 /* for one definition */
 #define MAX_BLOCKS_TO_BOUND 3
 
@@ -56,15 +56,16 @@ static enum search_result search_block(const struct graph *graph, u32 first, u8 
 static bool find_definition(const struct graph *graph, u8 reg, struct point *point)
 {
 	u32 block = graph->instructions.items[point->instruction].block;
-	enum search_result result = search_block(graph, graph->blocks.items[block].first, reg, point);
+	enum search_result result =
+		search_block(graph, graph->blocks.items[block].first, reg, point);
 	CLEANUP(map_free) struct map seen = {};
 	index_list queue = {};
 
 	if (result != SEARCH_ON)
 		return result == SEARCH_FOUND;
 	vector_push(&queue, block);
-	for (size_t next = 0; next < MIN(queue.count, MAX_BLOCKS_SEARCHED) && result != SEARCH_FOUND;
-	     next++) {
+	for (size_t next = 0;
+	     next < MIN(queue.count, MAX_BLOCKS_SEARCHED) && result != SEARCH_FOUND; next++) {
 		const struct block *at = &graph->blocks.items[queue.items[next]];
 
 		*point = (struct point){ at->end - 1, NO_INDEX };
@@ -153,8 +154,9 @@ static u32 bound_from_branch(const struct graph *graph, const struct block *bloc
 		u64 limit = graph->ops.items[op].operand.constant;
 
 		if (graph->ops.items[op].kind == OP_COMPARE)
-			return limit < MAX_ENTRIES ? limit + !!(branch->insn.flags & INSN_BRANCH_ABOVE)
-						   : 0;
+			return limit < MAX_ENTRIES
+				       ? limit + !!(branch->insn.flags & INSN_BRANCH_ABOVE)
+				       : 0;
 	}
 	return 0;
 }

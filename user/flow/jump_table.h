@@ -16,4 +16,5 @@ struct jump_table {
 bool jump_table_find(const struct graph *graph, u32 jump, struct jump_table *table);
 
 /* Appends the instructions that it leads to. */
-void jump_table_read(const struct graph *graph, const struct jump_table *table, index_list *targets);
+void jump_table_read(const struct graph *graph, const struct jump_table *table,
+		     index_list *targets);

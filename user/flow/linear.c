@@ -4,7 +4,8 @@
 
 bool linear_add(struct linear *sum, const struct linear *addend, s64 scale)
 {
-	struct linear result = { .constant = wrapping_add(sum->constant, (s64)((u64)addend->constant * scale)) };
+	struct linear result = { .constant = wrapping_add(sum->constant,
+							  (s64)((u64)addend->constant * scale)) };
 	u32 i = 0, j = 0;
 
 	while (i < sum->count || j < addend->count) {
@@ -12,9 +13,11 @@ bool linear_add(struct linear *sum, const struct linear *addend, s64 scale)
 		u32 right = j < addend->count ? addend->terms[j].root : UINT32_MAX;
 		struct term term = { MIN(left, right), 0 };
 
-		if (right == term.root && __builtin_mul_overflow(addend->terms[j++].scale, scale, &term.scale))
+		if (right == term.root &&
+		    __builtin_mul_overflow(addend->terms[j++].scale, scale, &term.scale))
 			return false;
-		if (left == term.root && __builtin_add_overflow(sum->terms[i++].scale, term.scale, &term.scale))
+		if (left == term.root &&
+		    __builtin_add_overflow(sum->terms[i++].scale, term.scale, &term.scale))
 			return false;
 		if (!term.scale)
 			continue;
@@ -46,7 +49,8 @@ u64 linear_key(const struct linear *value)
 	u64 key = 0;
 
 	for (u32 i = 0; i < value->count; i++)
-		key = hash_number(key, (u64)value->terms[i].root << 32 | (u32)value->terms[i].scale);
+		key = hash_number(key,
+				  (u64)value->terms[i].root << 32 | (u32)value->terms[i].scale);
 	return key;
 }
 

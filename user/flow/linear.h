@@ -35,14 +35,3 @@ u64 linear_key(const struct linear *value);
 
 /* 0 if the root is not in it. */
 s32 linear_scale_of(const struct linear *value, u32 root);
-
-/* Without the traps of signed overflow: foreign code may hold any constant. */
-static inline s64 wrapping_add(s64 a, s64 b)
-{
-	return (s64)((u64)a + (u64)b);
-}
-
-static inline s64 wrapping_subtract(s64 a, s64 b)
-{
-	return (s64)((u64)a - (u64)b);
-}

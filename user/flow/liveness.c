@@ -28,7 +28,8 @@ static u64 live_before(const struct arch *arch, const struct instruction *at, u6
 		const struct op *op = &insn->ops[i];
 
 		/* Pushing a register that holds nothing is the shortest way to align the stack. */
-		if (op->kind == OP_STORE && (op->operand.base != arch->stack_pointer || op->operand.constant >= 0))
+		if (op->kind == OP_STORE &&
+		    (op->operand.base != arch->stack_pointer || op->operand.constant >= 0))
 			live |= bit_of(op->reg);
 		else if (op->kind != OP_STORE && op->kind != OP_COMPARE)
 			live &= ~bit_of(op->reg);
@@ -57,7 +58,8 @@ u64 *find_live_registers(const struct graph *graph, const struct dominance *domi
 			at_end[index] = live;
 			for (u32 at = block->end; at-- > block->first;) {
 				after[at] = live;
-				live = live_before(graph->program->arch, &graph->instructions.items[at], live);
+				live = live_before(graph->program->arch,
+						   &graph->instructions.items[at], live);
 			}
 			at_start[index] = live;
 			changed = true;

@@ -48,7 +48,8 @@ struct pointee linked_pointee(struct program *program, const struct pointer *poi
 			.at.offset = (s64)pointer->value,
 			.kind = POINTEE_STORAGE,
 			.rank = RANK_DEFINITION,
-			.storage = pointer->kind == POINTER_ADDRESS ? STORAGE_GLOBAL : STORAGE_THREAD,
+			.storage =
+				pointer->kind == POINTER_ADDRESS ? STORAGE_GLOBAL : STORAGE_THREAD,
 		};
 	variable = pointer->symbol ? program_import(program, pointer->symbol) : NULL;
 	if (!variable)
@@ -107,13 +108,15 @@ static struct pointee read_vtable(const struct analysis *analysis, u32 instructi
 
 			/* The offset counts from the address of the vtable pointer. */
 			const struct values *values = &analysis->values;
-			const struct value *vtable = values_get(values, values_form(values, values->ops[op].address)->terms->root);
+			const struct value *vtable = values_get(
+				values, values_form(values, values->ops[op].address)->terms->root);
 			struct pointee base = pointee_of_type(members[i].type, origin);
 
 			if (vtable->kind != VALUE_LOAD)
 				return unknown;
 			base.kind = POINTEE_BASE_OFFSET;
-			base.at.offset = wrapping_subtract(0, values_form(values, values->ops[vtable->op].address)->constant);
+			base.at.offset = wrapping_subtract(
+				0, values_form(values, values->ops[vtable->op].address)->constant);
 			return base;
 		}
 	}
@@ -144,7 +147,9 @@ struct pointee loaded_pointee(struct analysis *analysis, u32 instruction, u32 op
 	if (resolution->outcome == OUTCOME_VTABLE_SLOT)
 		return read_vtable(analysis, instruction, op, &resolution->chosen.pointee.at);
 	if (resolution->outcome != OUTCOME_MEMBER)
-		return loads_linked_pointer(analysis, op, &pointer) ? linked_pointee(analysis->program, &pointer) : unknown;
+		return loads_linked_pointer(analysis, op, &pointer)
+			       ? linked_pointee(analysis->program, &pointer)
+			       : unknown;
 
 	const struct member_path *path = match->paths;
 	struct type *target = accessed_pointer_target(match);

@@ -15,7 +15,8 @@ static bool first_load(struct program *program, const char *function,
 		program->arch->decode(program->decoder, code + at, symbol->size - at,
 				      symbol->address + at, true, &insn, ops);
 		for (u8 i = 0; i < insn.op_count; i++) {
-			if (ops[i].kind == OP_LOAD && ops[i].size == 8 && accepts(&ops[i].operand)) {
+			if (ops[i].kind == OP_LOAD && ops[i].size == 8 &&
+			    accepts(&ops[i].operand)) {
 				*address = ops[i].operand.constant;
 				return true;
 			}

@@ -25,12 +25,13 @@ struct argument_link {
 
 struct plan {
 	u32 instruction;
-	u8 outcome; /* enum outcome */
+	u8 outcome;	    /* enum outcome */
 	u8 loaded_register; /* holds the value afterwards; REGISTER_NONE if none does */
 	bool write;
 	bool inexact_size; /* the access may touch fewer bytes, or none */
 	bool private_memory;
-	struct member_query query; /* `at` is set if any type was found, even one that did not fit */
+	struct member_query
+		query; /* `at` is set if any type was found, even one that did not fit */
 	struct origin origin;
 	enum rank rank;
 	u32 via; /* the plan that loaded the pointer, or NO_INDEX */

@@ -22,15 +22,18 @@ struct wanted {
 
 static bool whole_register(const struct state *state, u8 reg, struct linear *form)
 {
-	return state_register(state, reg, form) && !values_get(state->values, state->held[reg])->narrow;
+	return state_register(state, reg, form) &&
+	       !values_get(state->values, state->held[reg])->narrow;
 }
 
 /* Finishes a recipe if `rest` is a constant, or a multiple of one register plus a constant. */
-static bool finish_recipe(const struct state *state, u64 usable, struct linear rest, struct recipe *recipe)
+static bool finish_recipe(const struct state *state, u64 usable, struct linear rest,
+			  struct recipe *recipe)
 {
 	struct linear image = linear_root(IMAGE_VALUE), held;
 
-	recipe->operand.pc_relative = linear_scale_of(&rest, IMAGE_VALUE) == 1 && linear_add(&rest, &image, -1);
+	recipe->operand.pc_relative =
+		linear_scale_of(&rest, IMAGE_VALUE) == 1 && linear_add(&rest, &image, -1);
 	recipe->operand.constant = rest.constant;
 	recipe->known = !rest.count;
 	for_each_register(reg, rest.count ? usable : 0) {
@@ -54,7 +57,9 @@ static bool finish_recipe(const struct state *state, u64 usable, struct linear r
 
 static struct recipe find_recipe(const struct state *state, u64 usable, const struct linear *form)
 {
-	struct recipe recipe = { { .base = REGISTER_NONE, .index = REGISTER_NONE, .segment = REGISTER_NONE }, false };
+	struct recipe recipe = {
+		{ .base = REGISTER_NONE, .index = REGISTER_NONE, .segment = REGISTER_NONE }, false
+	};
 	struct linear held;
 
 	if (finish_recipe(state, usable, *form, &recipe))
@@ -62,8 +67,8 @@ static struct recipe find_recipe(const struct state *state, u64 usable, const st
 	for_each_register(reg, usable) {
 		struct linear rest = *form;
 
-		if (!whole_register(state, reg, &held) || !held.count || !linear_scale_of(form, held.terms->root) ||
-		    !linear_add(&rest, &held, -1))
+		if (!whole_register(state, reg, &held) || !held.count ||
+		    !linear_scale_of(form, held.terms->root) || !linear_add(&rest, &held, -1))
 			continue;
 		recipe.operand.base = reg;
 		if (finish_recipe(state, usable, rest, &recipe))
@@ -98,25 +103,31 @@ static bool link_to_argument(const struct planner *planner, const struct linear 
 	link->candidates = pointer_arguments(planner->derivations, form);
 	if (!link->candidates)
 		return false;
-	*argument = linear_root(planner->analysis->values.entries[calls->arguments[__builtin_ctz(link->candidates)]]);
+	*argument =
+		linear_root(planner->analysis->values
+				    .entries[calls->arguments[__builtin_ctz(link->candidates)]]);
 	link->constant = linear_same_terms(form, argument);
 	link->offset = form->constant;
 	return !link->constant;
 }
 
-static void find_recipes_before(const struct planner *planner, struct plan *plan, struct wanted *wanted)
+static void find_recipes_before(const struct planner *planner, struct plan *plan,
+				struct wanted *wanted)
 {
 	const struct operand *operand = &wanted->op->operand;
 
-	plan->address.before = (struct recipe){ *operand, !operand->opaque && !uses_any(operand, ~ALL_REGISTERS) };
+	plan->address.before =
+		(struct recipe){ *operand, !operand->opaque && !uses_any(operand, ~ALL_REGISTERS) };
 	if (wanted->has_start)
 		plan->start.before = find_recipe(&planner->state, ALL_REGISTERS, &wanted->start);
-	if (plan->outcome != OUTCOME_FRAME && link_to_argument(planner, &wanted->address, &plan->argument, &wanted->argument))
-		plan->argument.value.before = find_recipe(&planner->state, ALL_REGISTERS, &wanted->argument);
+	if (plan->outcome != OUTCOME_FRAME &&
+	    link_to_argument(planner, &wanted->address, &plan->argument, &wanted->argument))
+		plan->argument.value.before =
+			find_recipe(&planner->state, ALL_REGISTERS, &wanted->argument);
 }
 
-static struct recipe recipe_after(const struct planner *planner, u64 written, const struct recipe *before,
-				  const struct linear *form)
+static struct recipe recipe_after(const struct planner *planner, u64 written,
+				  const struct recipe *before, const struct linear *form)
 {
 	const struct graph *graph = planner->analysis->graph;
 	const struct instruction *at = &graph->instructions.items[planner->state.instruction - 1];
@@ -125,8 +136,10 @@ static struct recipe recipe_after(const struct planner *planner, u64 written, co
 		return *before;
 	if (at->insn.control != CONTROL_NEXT)
 		return (struct recipe){};
-	/* The frame's own record of its pointers is for the next instruction, which may be elsewhere. */
-	if (planner->state.instruction == graph->instructions.count || at[1].insn.address != insn_end(&at->insn))
+	/* The frame's own record of its pointers is for the next instruction, which may be
+	 * elsewhere. */
+	if (planner->state.instruction == graph->instructions.count ||
+	    at[1].insn.address != insn_end(&at->insn))
 		return (struct recipe){};
 	return find_recipe(&planner->state, ALL_REGISTERS, form);
 }
@@ -137,24 +150,30 @@ static void find_recipes_after(const struct planner *planner, u64 written, struc
 	const struct values *values = &planner->analysis->values;
 	u32 data = values->ops[wanted->op - values->graph->ops.items].data;
 
-	plan->address.after = recipe_after(planner, written, &plan->address.before, &wanted->address);
+	plan->address.after =
+		recipe_after(planner, written, &plan->address.before, &wanted->address);
 	if (wanted->has_start)
-		plan->start.after = recipe_after(planner, written, &plan->start.before, &wanted->start);
+		plan->start.after =
+			recipe_after(planner, written, &plan->start.before, &wanted->start);
 	if (plan->argument.candidates && !plan->argument.constant)
-		plan->argument.value.after = recipe_after(planner, written, &plan->argument.value.before, &wanted->argument);
-	for (u8 reg = 0; wanted->op->kind == OP_LOAD && data != DEAD_VALUE && reg < GENERAL_REGISTERS; reg++)
+		plan->argument.value.after = recipe_after(
+			planner, written, &plan->argument.value.before, &wanted->argument);
+	for (u8 reg = 0;
+	     wanted->op->kind == OP_LOAD && data != DEAD_VALUE && reg < GENERAL_REGISTERS; reg++)
 		if (planner->state.held[reg] == data)
 			plan->loaded_register = reg;
 }
 
 /* The canary and the thread pointer's copy of itself are the compiler's traffic, like a spill. */
-static bool is_housekeeping(const struct analysis *analysis, const struct op *op, const struct resolution *resolution)
+static bool is_housekeeping(const struct analysis *analysis, const struct op *op,
+			    const struct resolution *resolution)
 {
 	const struct arch *arch = analysis->program->arch;
 	const struct operand *operand = &op->operand;
 	const struct member_path *path = resolution->match.paths;
 
-	if (operand->segment != REGISTER_NONE && operand->base == REGISTER_NONE && operand->index == REGISTER_NONE &&
+	if (operand->segment != REGISTER_NONE && operand->base == REGISTER_NONE &&
+	    operand->index == REGISTER_NONE &&
 	    ((arch->canary_offset && operand->constant == arch->canary_offset) ||
 	     (operand->segment == REGISTER_THREAD && !operand->constant)))
 		return true;
@@ -162,10 +181,11 @@ static bool is_housekeeping(const struct analysis *analysis, const struct op *op
 		return false;
 	if (same_text(resolution->chosen.pointee.origin.name, "__stack_chk_guard"))
 		return true;
-	if (op->kind == OP_LOAD && resolution->chosen.pointee.origin.kind == ORIGIN_CURRENT_TASK && path->steps[0] &&
-	    same_text(path->steps[0]->name, "stack_canary"))
+	if (op->kind == OP_LOAD && resolution->chosen.pointee.origin.kind == ORIGIN_CURRENT_TASK &&
+	    path->steps[0] && same_text(path->steps[0]->name, "stack_canary"))
 		return true;
-	return resolution->in_frame && !path->step_count && resolution->query.at.type->kind != TYPE_ARRAY;
+	return resolution->in_frame && !path->step_count &&
+	       resolution->query.at.type->kind != TYPE_ARRAY;
 }
 
 /* Code that reaches the canary through the GOT loads its address, and then the canary. */
@@ -174,7 +194,8 @@ static bool reads_imported_canary(const struct analysis *analysis, const struct 
 	const struct value *base = &analysis->values.all.items[address->terms->root];
 	struct pointer pointer;
 
-	return address->count == 1 && base->kind == VALUE_LOAD && loads_linked_pointer(analysis, base->op, &pointer) &&
+	return address->count == 1 && base->kind == VALUE_LOAD &&
+	       loads_linked_pointer(analysis, base->op, &pointer) &&
 	       same_text(pointer.symbol, "__stack_chk_guard");
 }
 
@@ -201,15 +222,22 @@ static struct plan plan_access(struct planner *planner, u32 index, struct wanted
 		.via = pointee->loaded_by - 1,
 	};
 
-	*wanted = (struct wanted){ op, *values_form(&analysis->values, analysis->values.ops[index].address),
-				   resolution.chosen.start, {}, resolution.chosen.has_start && pointee->at.strides[0] };
+	*wanted = (struct wanted){ op,
+				   *values_form(&analysis->values,
+						analysis->values.ops[index].address),
+				   resolution.chosen.start,
+				   {},
+				   resolution.chosen.has_start && pointee->at.strides[0] };
 	plan.query.at = pointee->at;
 	if (is_housekeeping(analysis, op, &resolution) ||
-	    (plan.outcome == OUTCOME_NO_TYPE && reads_imported_canary(analysis, &wanted->address))) {
+	    (plan.outcome == OUTCOME_NO_TYPE &&
+	     reads_imported_canary(analysis, &wanted->address))) {
 		plan.outcome = OUTCOME_FRAME;
-	} else if (plan.outcome == OUTCOME_NO_TYPE && loads_linked_pointer(analysis, index, &pointer) &&
+	} else if (plan.outcome == OUTCOME_NO_TYPE &&
+		   loads_linked_pointer(analysis, index, &pointer) &&
 		   !image_data_at(analysis->program->image, wanted->address.constant) &&
-		   (pointer.symbol || pointer.kind != POINTER_ADDRESS || image_data_at(analysis->program->image, pointer.value))) {
+		   (pointer.symbol || pointer.kind != POINTER_ADDRESS ||
+		    image_data_at(analysis->program->image, pointer.value))) {
 		plan.outcome = OUTCOME_LINKAGE;
 	}
 	return plan;
@@ -224,7 +252,8 @@ static void plan_argument(struct planner *planner, u8 index)
 	struct candidates candidates;
 	struct linear form, argument;
 
-	if (!whole_register(&planner->state, calls->arguments[index], &form) || is_plain_number(analysis->program, &form))
+	if (!whole_register(&planner->state, calls->arguments[index], &form) ||
+	    is_plain_number(analysis->program, &form))
 		return;
 	gather_candidates(analysis, &form, planner->state.instruction, &candidates);
 
@@ -236,7 +265,9 @@ static void plan_argument(struct planner *planner, u8 index)
 		passed.pointee = best->pointee;
 		passed.via = best->pointee.loaded_by - 1;
 		pointee_find_variable(analysis->program, &passed.pointee);
-		start.constant = wrapping_add(start.constant, wrapping_subtract(best->pointee.at.offset, passed.pointee.at.offset));
+		start.constant =
+			wrapping_add(start.constant, wrapping_subtract(best->pointee.at.offset,
+								       passed.pointee.at.offset));
 		if (best->has_start && best->pointee.at.strides[0])
 			passed.start = find_recipe(&planner->state, preserved, &start);
 	}
@@ -266,10 +297,14 @@ static void note_saved_register(struct planner *planner, u32 index)
 	const struct linear *address = values_form(values, values->ops[index].address);
 	const struct arch *arch = analysis->program->arch;
 
-	if (stored->kind == VALUE_ENTRY && stored->location < GENERAL_REGISTERS && address->count == 1 &&
-	    address->terms->root == FRAME_VALUE && address->constant > REALIGNED_FRAME / 2 &&
-	    (stored->location == arch->link_register || !(arch->calls.scratch & REGISTER_BIT(stored->location))))
-		vector_push(&planner->function->saved, (struct saved_register){ planner->state.instruction, (s32)address->constant, stored->location });
+	if (stored->kind == VALUE_ENTRY && stored->location < GENERAL_REGISTERS &&
+	    address->count == 1 && address->terms->root == FRAME_VALUE &&
+	    address->constant > REALIGNED_FRAME / 2 &&
+	    (stored->location == arch->link_register ||
+	     !(arch->calls.scratch & REGISTER_BIT(stored->location))))
+		vector_push(&planner->function->saved,
+			    (struct saved_register){ planner->state.instruction,
+						     (s32)address->constant, stored->location });
 }
 
 static void plan_instruction(struct planner *planner)
@@ -284,7 +319,8 @@ static void plan_instruction(struct planner *planner)
 		if (!op_accesses_memory(&function->graph.ops.items[op]))
 			continue;
 		planner->plan_of_op[op] = function->plans.count;
-		vector_push(&function->plans, plan_access(planner, op, &wanted[function->plans.count - first]));
+		vector_push(&function->plans,
+			    plan_access(planner, op, &wanted[function->plans.count - first]));
 		if (function->graph.ops.items[op].kind == OP_STORE)
 			note_saved_register(planner, op);
 	}
@@ -294,7 +330,8 @@ static void plan_instruction(struct planner *planner)
 		plan_call(planner);
 	state_advance(&planner->state);
 	for (size_t i = first; planner->derivations && i < function->plans.count; i++)
-		find_recipes_after(planner, written_registers(planner->analysis, &at->insn), &function->plans.items[i], &wanted[i - first]);
+		find_recipes_after(planner, written_registers(planner->analysis, &at->insn),
+				   &function->plans.items[i], &wanted[i - first]);
 }
 
 static size_t count_accesses(const struct graph *graph)

@@ -1,7 +1,5 @@
 #include "flow/pointee.h"
 
-#include "flow/linear.h"
-
 static struct type *element_type(struct type *type)
 {
 	for (int rank = 0; type->kind == TYPE_ARRAY && rank < PATH_MAX_STEPS; rank++)
@@ -100,7 +98,8 @@ static bool step_inside(struct position *at)
 	struct position outer = *at;
 	u64 size = type_definition(at->type)->size;
 
-	if (size && at->strides[0] && at->type->kind != TYPE_ARRAY && !type_is_open_ended(at->type) &&
+	if (size && at->strides[0] && at->type->kind != TYPE_ARRAY &&
+	    !type_is_open_ended(at->type) &&
 	    (at->strides[0] % size == 0 || (at->strides[1] && at->strides[1] % size == 0)))
 		at->offset = (at->offset % (s64)size + (s64)size) % (s64)size;
 	if (!position_descend(at))
@@ -119,12 +118,15 @@ static bool meet_positions(struct position *into, struct position other)
 		if (meet_in_same_type(into, &other))
 			return true;
 
-		u64 ours = type_definition(into->type)->size, theirs = type_definition(other.type)->size;
+		u64 ours = type_definition(into->type)->size,
+		    theirs = type_definition(other.type)->size;
 		struct position start = { .type = into->type, .offset = into->offset };
 		bool ours_first = into->type->flexible || ours > theirs ||
-				  (ours == theirs && !other.type->flexible && position_encloses(&start, &other));
+				  (ours == theirs && !other.type->flexible &&
+				   position_encloses(&start, &other));
 
-		if (!step_inside(ours_first ? into : &other) && !step_inside(ours_first ? &other : into))
+		if (!step_inside(ours_first ? into : &other) &&
+		    !step_inside(ours_first ? &other : into))
 			return false;
 	}
 	return false;
@@ -157,7 +159,8 @@ void pointee_meet(struct program *program, struct pointee *into, struct pointee 
 	}
 	if (into->kind != POINTEE_OBJECT || other.kind != POINTEE_OBJECT ||
 	    !meet_positions(&into->at, other.at))
-		*into = (struct pointee){ .kind = pointee_is_weak(into) && other.kind != POINTEE_CONFLICT
+		*into = (struct pointee){ .kind = pointee_is_weak(into) &&
+								  other.kind != POINTEE_CONFLICT
 							  ? POINTEE_UNKNOWN
 							  : POINTEE_CONFLICT };
 }

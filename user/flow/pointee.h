@@ -8,11 +8,11 @@ enum pointee_kind {
 	POINTEE_PENDING, /* not worked out yet: agrees with anything */
 	POINTEE_UNKNOWN,
 	POINTEE_CONFLICT, /* different things along different paths */
-	POINTEE_OBJECT, /* a place in a type */
-	POINTEE_STORAGE, /* the address at.offset in `storage`: any variable is a constant away */
-	POINTEE_VTABLE, /* at.offset bytes into the vtable of at.type */
+	POINTEE_OBJECT,	  /* a place in a type */
+	POINTEE_STORAGE,  /* the address at.offset in `storage`: any variable is a constant away */
+	POINTEE_VTABLE,	  /* at.offset bytes into the vtable of at.type */
 	POINTEE_BASE_OFFSET, /* no pointer: added to an object's address, gives its virtual base */
-	POINTEE_CPU_OFFSET, /* no pointer: added to a per-CPU address, gives one CPU's copy */
+	POINTEE_CPU_OFFSET,  /* no pointer: added to a per-CPU address, gives one CPU's copy */
 };
 
 /* When two types conflict, the higher rank wins. */
@@ -48,10 +48,10 @@ struct pointee {
 	struct position at;
 	struct origin origin;
 	u32 loaded_by; /* 1 + the operation that loaded the pointer from a member; or 0 */
-	u8 kind; /* enum pointee_kind */
-	u8 rank; /* enum rank */
-	u8 storage; /* enum storage */
-	bool single; /* a variable that is no array, so it has no neighbours of its type */
+	u8 kind;       /* enum pointee_kind */
+	u8 rank;       /* enum rank */
+	u8 storage;    /* enum storage */
+	bool single;   /* a variable that is no array, so it has no neighbours of its type */
 };
 
 static inline struct pointee pointee_of_type(struct type *type, struct origin origin)

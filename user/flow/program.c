@@ -49,11 +49,13 @@ size_t program_memory(const struct program *program)
 static bool is_known_not_to_return(const char *name)
 {
 	static const char *const names[] = {
-		"abort",	   "exit",	     "_exit",		 "longjmp",
-		"_longjmp",	   "siglongjmp",     "__longjmp_chk",	 "__assert_fail",
-		"__stack_chk_fail", "_Unwind_Resume", "__cxa_throw",	 "__cxa_rethrow",
-		"_ZSt9terminatev", "pthread_exit",   "panic",		 "do_exit",
-		"fortify_panic",   "__fortify_panic", "usercopy_abort",
+		"abort",	   "exit",	    "_exit",
+		"longjmp",	   "_longjmp",	    "siglongjmp",
+		"__longjmp_chk",   "__assert_fail", "__stack_chk_fail",
+		"_Unwind_Resume",  "__cxa_throw",   "__cxa_rethrow",
+		"_ZSt9terminatev", "pthread_exit",  "panic",
+		"do_exit",	   "fortify_panic", "__fortify_panic",
+		"usercopy_abort",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
@@ -180,13 +182,14 @@ struct type *program_vtable_class(struct program *program, u64 address, s64 *off
 	    address < symbol->address + VTABLE_OFFSET_TO_TOP)
 		return NULL;
 
-	const u8 *to_top = image_read(program->image, address - VTABLE_OFFSET_TO_TOP, sizeof(*offset));
+	const u8 *to_top =
+		image_read(program->image, address - VTABLE_OFFSET_TO_TOP, sizeof(*offset));
 	AUTO_FREE char *name = demangle(symbol->name, false);
 
 	if (!to_top || !starts_with(name, prefix))
 		return NULL;
 	memcpy(offset, to_top, sizeof(*offset));
-	*offset = (s64)-(u64)*offset;
+	*offset = (s64) - (u64)*offset;
 	return program->debug->find_type(program->debug, name + strlen(prefix));
 }
 

@@ -16,8 +16,8 @@ struct recipes {
 /* What a sample, or unwinding from it, tells us. */
 struct registers {
 	const u64 *values;
-	u64 known; /* a bit for each */
-	u64 bias; /* of the image */
+	u64 known;    /* a bit for each */
+	u64 bias;     /* of the image */
 	bool retired; /* they are from after the instruction */
 };
 
@@ -36,20 +36,25 @@ static inline bool read_known(const struct registers *registers, u8 reg, u64 *va
 	return reg == REGISTER_NONE || (registers->known & REGISTER_BIT(reg));
 }
 
-static inline bool recipe_evaluate(const struct recipe *recipe, const struct registers *registers, u64 *value)
+static inline bool recipe_evaluate(const struct recipe *recipe, const struct registers *registers,
+				   u64 *value)
 {
 	const struct operand *operand = &recipe->operand;
 	u64 base, index, segment;
 
 	if (!recipe->known || !read_known(registers, operand->base, &base) ||
-	    !read_known(registers, operand->index, &index) || !read_known(registers, operand->segment, &segment))
+	    !read_known(registers, operand->index, &index) ||
+	    !read_known(registers, operand->segment, &segment))
 		return false;
-	*value = segment + base + extend_index(index, operand->extension) * (u64)(s64)operand->scale +
+	*value = segment + base +
+		 extend_index(index, operand->extension) * (u64)(s64)operand->scale +
 		 operand->constant + (operand->pc_relative ? registers->bias : 0);
 	return true;
 }
 
-static inline bool recipes_evaluate(const struct recipes *recipes, const struct registers *registers, u64 *value)
+static inline bool recipes_evaluate(const struct recipes *recipes,
+				    const struct registers *registers, u64 *value)
 {
-	return recipe_evaluate(registers->retired ? &recipes->after : &recipes->before, registers, value);
+	return recipe_evaluate(registers->retired ? &recipes->after : &recipes->before, registers,
+			       value);
 }

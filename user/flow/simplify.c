@@ -100,8 +100,10 @@ static bool evaluate_sum(const struct values *values, struct value *value)
 	struct linear sum = *values_form(values, value->inputs[0]);
 
 	sum.constant = wrapping_add(sum.constant, value->constant);
-	if ((value->inputs[1] != ZERO_VALUE && !linear_add(&sum, values_form(values, value->inputs[1]), value->scale)) ||
-	    (value->inputs[2] != ZERO_VALUE && !linear_add(&sum, values_form(values, value->inputs[2]), 1)) ||
+	if ((value->inputs[1] != ZERO_VALUE &&
+	     !linear_add(&sum, values_form(values, value->inputs[1]), value->scale)) ||
+	    (value->inputs[2] != ZERO_VALUE &&
+	     !linear_add(&sum, values_form(values, value->inputs[2]), 1)) ||
 	    linear_scale_of(&sum, DEAD_VALUE))
 		return false;
 	value->form = sum;
@@ -121,7 +123,8 @@ static bool evaluate_product(const struct values *values, struct value *value)
 		value->form = product;
 		return true;
 	}
-	if (!__builtin_mul_overflow(divisor_of(values, a), divisor_of(values, b), &modulus) && modulus)
+	if (!__builtin_mul_overflow(divisor_of(values, a), divisor_of(values, b), &modulus) &&
+	    modulus)
 		value->congruence.modulus = modulus;
 	return false;
 }
@@ -133,7 +136,8 @@ static bool evaluate_bits(const struct values *values, struct value *value)
 	u64 alignment = lowest_bit(divisor_of(values, &input));
 
 	if (is_constant(&input)) {
-		input.constant = (s64)(value->kind == VALUE_MASK ? input.constant & bits : input.constant | bits);
+		input.constant = (s64)(value->kind == VALUE_MASK ? input.constant & bits
+								 : input.constant | bits);
 	} else if (value->kind == VALUE_OR && bits < alignment) {
 		input.constant = wrapping_add(input.constant, value->constant);
 	} else {
@@ -194,7 +198,8 @@ static bool widen_congruence(const struct values *values, struct value *choice, 
 		u32 index = choice_input(values, choice, i);
 		struct congruence input = congruence_of(values, values_form(values, index));
 
-		if ((first_round && index >= choice->same_as) || values->all.items[index].kind == VALUE_UNDEFINED)
+		if ((first_round && index >= choice->same_as) ||
+		    values->all.items[index].kind == VALUE_UNDEFINED)
 			continue;
 		if (!started)
 			choice->congruence = input;
@@ -236,7 +241,9 @@ static void mark_usage(struct values *values, u32 index, u8 usage, index_list *p
 		unscaled += form->terms[i].scale == 1;
 	for (u32 i = 0; i < form->count; i++) {
 		struct value *root = &values->all.items[form->terms[i].root];
-		u8 added = llabs(form->terms[i].scale) > 1 ? USAGE_INTEGER : unscaled == 1 ? usage : 0;
+		u8 added = llabs(form->terms[i].scale) > 1 ? USAGE_INTEGER
+			   : unscaled == 1		   ? usage
+							   : 0;
 
 		if (!root->needed || (added & ~root->usage))
 			vector_push(pending, form->terms[i].root);

@@ -109,7 +109,8 @@ static u32 read_operand(struct walk *walk, const struct operand *operand, bool n
 static bool loads_thread_pointer(const struct walk *walk, const struct operand *operand)
 {
 	return walk->arch->tls_below_pointer && operand->segment == REGISTER_THREAD &&
-	       operand->base == REGISTER_NONE && operand->index == REGISTER_NONE && !operand->constant;
+	       operand->base == REGISTER_NONE && operand->index == REGISTER_NONE &&
+	       !operand->constant;
 }
 
 static u32 load(struct walk *walk, const struct op *op)
@@ -142,7 +143,8 @@ static void store(struct walk *walk, const struct op *op, u32 value)
 	     i < frame->slots.count && frame->slots.items[i].offset < offset + op->size; i++) {
 		bool whole = frame->slots.items[i].offset == offset && op->size == WORD;
 
-		assign(walk, REGISTER_COUNT + i, whole && value != DEAD_VALUE ? value : unknown(walk));
+		assign(walk, REGISTER_COUNT + i,
+		       whole && value != DEAD_VALUE ? value : unknown(walk));
 	}
 }
 
@@ -199,8 +201,8 @@ static void run_op(struct walk *walk, const struct op *op)
 }
 
 /*
- * A scratch register that is read after a call was either spared by a callee that the compiler could
- * see, or reaches that point along another path, since the call does not return.
+ * A scratch register that is read after a call was either spared by a callee that the compiler
+ * could see, or reaches that point along another path, since the call does not return.
  */
 static void run_call(struct walk *walk, const struct instruction *call)
 {
@@ -208,9 +210,12 @@ static void run_call(struct walk *walk, const struct instruction *call)
 	u64 live = walk->live[walk->instruction];
 	bool visible = call->callee && call->callee->address && !call->callee->through_stub;
 
-	for_each_register(reg, (walk->arch->calls.scratch | results) & (REGISTER_BIT(GENERAL_REGISTERS) - 1)) {
+	for_each_register(reg, (walk->arch->calls.scratch | results) &
+				       (REGISTER_BIT(GENERAL_REGISTERS) - 1)) {
 		if (results & REGISTER_BIT(reg))
-			assign(walk, reg, define(walk, (struct value){ .kind = VALUE_RESULT, .location = reg }));
+			assign(walk, reg,
+			       define(walk,
+				      (struct value){ .kind = VALUE_RESULT, .location = reg }));
 		else if (!(live & REGISTER_BIT(reg)))
 			assign(walk, reg, DEAD_VALUE);
 		else if (!visible && call->callee)
@@ -254,13 +259,15 @@ static void start_afresh(struct values *values, u32 block, u32 *held)
 {
 	for (u32 location = 0; location < values->location_count; location++) {
 		bool is_slot = location >= REGISTER_COUNT;
-		bool passed = !is_slot || values->frame->slots.items[location - REGISTER_COUNT].offset >= 0;
+		bool passed = !is_slot ||
+			      values->frame->slots.items[location - REGISTER_COUNT].offset >= 0;
 		u8 kind = !block && passed ? VALUE_ENTRY : VALUE_UNDEFINED;
 
 		if (block && is_fixed(location))
 			held[location] = values->block_starts[location];
 		else
-			held[location] = add_value(values, (struct value){ .kind = kind, .location = location });
+			held[location] = add_value(
+				values, (struct value){ .kind = kind, .location = location });
 	}
 }
 
@@ -275,10 +282,12 @@ static void join_predecessors(struct values *values, u32 block, const bool *done
 		const u32 *incoming = block_state(values, values->block_ends, from);
 
 		loops |= !done[from];
-		for (u32 location = 0; done[from] && location < values->location_count; location++) {
+		for (u32 location = 0; done[from] && location < values->location_count;
+		     location++) {
 			if (first || incoming[location] == DEAD_VALUE)
 				held[location] = incoming[location];
-			else if (held[location] != incoming[location] && held[location] != DEAD_VALUE)
+			else if (held[location] != incoming[location] &&
+				 held[location] != DEAD_VALUE)
 				held[location] = NO_INDEX;
 		}
 		first &= !done[from];
@@ -288,8 +297,11 @@ static void join_predecessors(struct values *values, u32 block, const bool *done
 		return;
 	}
 	for (u32 location = 0; location < values->location_count; location++)
-		if (held[location] == NO_INDEX || (loops && held[location] != DEAD_VALUE && !is_fixed(location)))
-			held[location] = add_value(values, (struct value){ .kind = VALUE_JOIN, .place = block, .location = location });
+		if (held[location] == NO_INDEX ||
+		    (loops && held[location] != DEAD_VALUE && !is_fixed(location)))
+			held[location] = add_value(values, (struct value){ .kind = VALUE_JOIN,
+									   .place = block,
+									   .location = location });
 }
 
 static void run_blocks(struct values *values, const struct dominance *dominance)
@@ -315,8 +327,8 @@ static void run_blocks(struct values *values, const struct dominance *dominance)
 	}
 }
 
-void values_build(struct values *values, const struct graph *graph, const struct dominance *dominance,
-		  const struct frame *frame)
+void values_build(struct values *values, const struct graph *graph,
+		  const struct dominance *dominance, const struct frame *frame)
 {
 	u32 locations = REGISTER_COUNT + frame->slots.count;
 
@@ -364,7 +376,8 @@ u32 choice_input(const struct values *values, const struct value *choice, u32 wh
 
 	u32 from = block_predecessor(values->graph, choice->place, which)->from;
 
-	return values_resolve(values, block_state(values, values->block_ends, from)[choice->location]);
+	return values_resolve(values,
+			      block_state(values, values->block_ends, from)[choice->location]);
 }
 
 void state_create(struct state *state, const struct values *values)
@@ -398,7 +411,8 @@ void state_advance(struct state *state)
 bool state_register(const struct state *state, u8 reg, struct linear *form)
 {
 	const struct values *values = state->values;
-	s32 offset = frame_register(values->frame, &values->frame->pointers[state->instruction], reg);
+	s32 offset =
+		frame_register(values->frame, &values->frame->pointers[state->instruction], reg);
 	const struct value *value = values_get(values, state->held[reg]);
 
 	*form = offset == FRAME_UNKNOWN ? value->form : linear_root(FRAME_VALUE);

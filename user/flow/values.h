@@ -8,16 +8,17 @@
 #include "flow/linear.h"
 
 enum value_kind {
-	VALUE_DEAD, /* what a call leaves in a scratch register: no code reads it */
+	VALUE_DEAD,  /* what a call leaves in a scratch register: no code reads it */
 	VALUE_FRAME, /* the canonical frame address */
 	VALUE_IMAGE, /* the image's load address */
 	VALUE_ZERO,
-	VALUE_ENTRY, /* what `location` held when the function was entered */
+	VALUE_ENTRY,	 /* what `location` held when the function was entered */
 	VALUE_UNDEFINED, /* from a path that we cannot see: taken to agree with those that we can */
 	VALUE_UNKNOWN,
 	VALUE_RESULT, /* of a call, in `location` */
-	VALUE_LOAD, /* inputs[0], unless dead, is what was stored there before it could be changed */
-	VALUE_SUM, /* inputs[0] + inputs[1] * scale + inputs[2] + constant */
+	VALUE_LOAD,   /* inputs[0], unless dead, is what was stored there before it could be changed
+		       */
+	VALUE_SUM,    /* inputs[0] + inputs[1] * scale + inputs[2] + constant */
 	VALUE_PRODUCT,
 	VALUE_MASK,
 	VALUE_OR,
@@ -40,17 +41,17 @@ struct congruence {
 };
 
 struct value {
-	struct linear form; /* itself alone, if it is a root */
+	struct linear form;	      /* itself alone, if it is a root */
 	struct congruence congruence; /* of a root */
 	s64 constant;
 	s32 scale;
 	u32 inputs[3];
 	u32 same_as; /* itself, unless it turned out to be another */
-	u32 place; /* the instruction that defines it; for a join, the block */
+	u32 place;   /* the instruction that defines it; for a join, the block */
 	u32 op;
 	u16 location;
-	u8 kind; /* enum value_kind */
-	u8 usage; /* of a root: enum usage */
+	u8 kind;     /* enum value_kind */
+	u8 usage;    /* of a root: enum usage */
 	bool narrow; /* the register holds only the low half of the form */
 	bool needed; /* a root that some address, or some fact, depends on */
 };
@@ -62,7 +63,7 @@ struct write {
 
 struct op_values {
 	u32 address; /* of an access */
-	u32 data; /* loaded or stored */
+	u32 data;    /* loaded or stored */
 };
 
 struct values {
@@ -78,8 +79,8 @@ struct values {
 	u32 entries[SAMPLED_REGISTERS];
 };
 
-void values_build(struct values *values, const struct graph *graph, const struct dominance *dominance,
-		  const struct frame *frame);
+void values_build(struct values *values, const struct graph *graph,
+		  const struct dominance *dominance, const struct frame *frame);
 void values_free(struct values *values);
 
 static inline u32 values_resolve(const struct values *values, u32 value)

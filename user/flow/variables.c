@@ -26,8 +26,8 @@ struct sweep {
 	VECTOR(struct active) active;
 };
 
-static bool evaluate_term(struct sweep *sweep, const struct location_term *term, struct linear *form,
-			  u32 *watched)
+static bool evaluate_term(struct sweep *sweep, const struct location_term *term,
+			  struct linear *form, u32 *watched)
 {
 	const struct values *values = &sweep->analysis->values;
 
@@ -63,15 +63,18 @@ static void open_claim(struct sweep *sweep, struct active *active)
 	struct linear sum = { .constant = location->constant }, term;
 	bool known = true;
 
-	*active = (struct active){ active->placed, NULL, sweep->state.instruction, { NO_INDEX, NO_INDEX } };
+	*active = (struct active){
+		active->placed, NULL, sweep->state.instruction, { NO_INDEX, NO_INDEX }
+	};
 	for (u8 i = 0; i < location->term_count; i++)
 		known &= evaluate_term(sweep, &location->terms[i], &term, &active->watched[i]) &&
 			 linear_add(&sum, &term, location->terms[i].scale);
 	if (!known || is_plain_number(analysis->program, &sum))
 		return;
-	active->claim = claims_add(&analysis->claims, &sum, &(struct position){ .type = location->target },
-				   (struct origin){ ORIGIN_VARIABLE, active->since, location->name },
-				   location->piece_offset, location->piece_size);
+	active->claim =
+		claims_add(&analysis->claims, &sum, &(struct position){ .type = location->target },
+			   (struct origin){ ORIGIN_VARIABLE, active->since, location->name },
+			   location->piece_offset, location->piece_size);
 	active->claim->depth = MAX(active->claim->depth, location->depth);
 	if (location->is_object)
 		active->claim->pointee.origin.name = location->name;
@@ -132,7 +135,8 @@ static struct placed *place_locations(const struct analysis *analysis, size_t *c
 		bool momentary = location->range.start == location->range.end;
 
 		if (first < end || (momentary && graph_find(graph, location->range.start) == first))
-			placed[(*count)++] = (struct placed){ first, end + momentary, momentary, location };
+			placed[(*count)++] =
+				(struct placed){ first, end + momentary, momentary, location };
 	}
 	qsort(placed, *count, sizeof(*placed), compare_leading_u64);
 	return placed;
@@ -158,7 +162,8 @@ void claim_variables(struct analysis *analysis)
 			for (; next < count && placed[next].first == at; next++) {
 				if (sweep.active.count == MAX_ACTIVE)
 					continue;
-				vector_push(&sweep.active, (struct active){ .placed = &placed[next] });
+				vector_push(&sweep.active,
+					    (struct active){ .placed = &placed[next] });
 				open_claim(&sweep, vector_last(&sweep.active));
 			}
 			step(&sweep, at + 1 == block->end);

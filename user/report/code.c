@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/map.h"
+#include "report/access.h"
 #include "report/lookup.h"
 #include "report/source_text.h"
 
@@ -170,30 +171,6 @@ static void put_source(struct code *code, size_t line)
 	source_text_line(&code->source, source, &text);
 	page_put(code->page, STYLE_STRONG, buffer_text(&text));
 	end_line(code, 0);
-}
-
-/* Appends what follows "# data-type: ", with the type's name fitted to the room that is left. */
-static void describe_access(struct buffer *out, const struct attribution *access, size_t room,
-			    const struct text_style *style)
-{
-	CLEANUP(buffer_free) struct buffer place = {};
-	const struct field *field = access->field;
-
-	if (access->class == CLASS_FRAME) {
-		buffer_puts(out, "(stack frame)");
-		return;
-	}
-	if (!field) {
-		buffer_printf(out, "(unknown: %s)", reason_name(access->reason) ?: "no_type");
-		return;
-	}
-	buffer_printf(&place, " +0x%" PRIx64, access->offset);
-	if (*field->path)
-		buffer_printf(&place, " (%s)", field->path);
-	else if (field->via)
-		buffer_printf(&place, " (via %s)", field->via);
-	text_fit(out, type_name(field->type), MAX(room, place.size + 24) - place.size, style);
-	buffer_puts(out, place.bytes);
 }
 
 /* A comment goes beside its instruction if it fits there, and below it otherwise. */

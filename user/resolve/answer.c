@@ -16,7 +16,8 @@ const char *describe_via(struct catalog *catalog, const struct function *functio
 		if (load->origin.kind == ORIGIN_GLOBAL)
 			return catalog_text(catalog, load->origin.name);
 	}
-	if (origin->kind == ORIGIN_VARIABLE || origin->kind == ORIGIN_PARAMETER || origin->kind == ORIGIN_GLOBAL)
+	if (origin->kind == ORIGIN_VARIABLE || origin->kind == ORIGIN_PARAMETER ||
+	    origin->kind == ORIGIN_GLOBAL)
 		return catalog_text(catalog, origin->name);
 	return NULL;
 }
@@ -25,18 +26,21 @@ static bool is_indexed_inside(const struct member_query *query, const struct mem
 {
 	for (size_t i = 0; i < MAX_STRIDES; i++)
 		if (query->at.strides[i] &&
-		    (!match->type->size || query->at.strides[i] % match->type->size || type_is_open_ended(match->type)))
+		    (!match->type->size || query->at.strides[i] % match->type->size ||
+		     type_is_open_ended(match->type)))
 			return true;
 	return false;
 }
 
-struct answer answer_query(struct catalog *catalog, const struct member_query *query, const char *via,
-			   enum evidence evidence)
+struct answer answer_query(struct catalog *catalog, const struct member_query *query,
+			   const char *via, enum evidence evidence)
 {
 	struct member_match match;
 
 	if (!find_member(query, &match))
-		return (struct answer){ .class = CLASS_UNTYPED, .reason = REASON_OUT_OF_BOUNDS, .ready = true };
+		return (struct answer){ .class = CLASS_UNTYPED,
+					.reason = REASON_OUT_OF_BOUNDS,
+					.ready = true };
 
 	const struct member_path *path = match.paths;
 	bool scalar = !path->step_count;
@@ -48,7 +52,8 @@ struct answer answer_query(struct catalog *catalog, const struct member_query *q
 		.evidence = evidence,
 		.exact_offset = scalar || !is_indexed_inside(query, &match),
 		.improvable = match.type->size <= EMBEDDED_SIZE && !query->single,
-		.reads_vtable_pointer = !scalar && is_vtable_pointer(path->steps[path->step_count - 1]),
+		.reads_vtable_pointer =
+			!scalar && is_vtable_pointer(path->steps[path->step_count - 1]),
 		.ready = true,
 	};
 }
@@ -64,7 +69,8 @@ static struct answer answer_pointer(struct catalog *catalog, const char *name, c
 				.ready = true };
 }
 
-static enum reason reason_for(const struct function *function, const struct plan *plan, enum reason missing)
+static enum reason reason_for(const struct function *function, const struct plan *plan,
+			      enum reason missing)
 {
 	if (function->damaged)
 		return REASON_BAD_DEBUG_INFO;
@@ -79,7 +85,9 @@ static enum reason reason_for(const struct function *function, const struct plan
 		if (missing)
 			return missing;
 		/* BTF describes no function's inside, and leaves some out altogether. */
-		return function->described || function->graph.program->info->kernel ? REASON_NO_TYPE : REASON_NO_DEBUG_INFO;
+		return function->described || function->graph.program->info->kernel
+			       ? REASON_NO_TYPE
+			       : REASON_NO_DEBUG_INFO;
 	}
 }
 
@@ -90,8 +98,8 @@ static enum evidence evidence_for(const struct plan *plan)
 	return plan->rank == RANK_VARIABLE ? EVIDENCE_VARIABLE : EVIDENCE_DATAFLOW;
 }
 
-struct answer answer_plan(struct catalog *catalog, const struct function *function, const struct plan *plan,
-			  enum reason missing)
+struct answer answer_plan(struct catalog *catalog, const struct function *function,
+			  const struct plan *plan, enum reason missing)
 {
 	const char *via = NULL;
 
@@ -103,7 +111,8 @@ struct answer answer_plan(struct catalog *catalog, const struct function *functi
 			break;
 		return answer_pointer(catalog, "void *", "global offset table");
 	case OUTCOME_VTABLE_SLOT:
-		return answer_pointer(catalog, "vtable entry", describe_via(catalog, function, plan->via, &plan->origin));
+		return answer_pointer(catalog, "vtable entry",
+				      describe_via(catalog, function, plan->via, &plan->origin));
 	case OUTCOME_MEMBER:
 		if (!type_is_aggregate(plan->query.at.type))
 			via = describe_via(catalog, function, plan->via, &plan->origin);
@@ -111,7 +120,10 @@ struct answer answer_plan(struct catalog *catalog, const struct function *functi
 	default:
 		break;
 	}
-	return (struct answer){ .class = CLASS_UNTYPED, .reason = reason_for(function, plan, missing), .improvable = true, .ready = true };
+	return (struct answer){ .class = CLASS_UNTYPED,
+				.reason = reason_for(function, plan, missing),
+				.improvable = true,
+				.ready = true };
 }
 
 void answer_apply(const struct answer *answer, struct attribution *attribution)

@@ -25,7 +25,8 @@ static bool matches_event(const struct inquiry *inquiry, const struct plan *plan
 {
 	u64 slack = inquiry->stream->faults ? 0 : LARGEST_WATCHPOINT - 1;
 
-	return inquiry->arch->strip_address(inquiry->sample->address) + slack - address < plan->query.size + slack;
+	return inquiry->arch->strip_address(inquiry->sample->address) + slack - address <
+	       plan->query.size + slack;
 }
 
 /* Of an instruction's accesses, the one that the event names, or else the first to real data. */
@@ -34,8 +35,11 @@ static u32 choose_plan(const struct inquiry *inquiry, u32 first, u32 end)
 	const struct plan *plans = inquiry->routine->function->plans.items;
 	u64 address;
 
-	for (u32 i = first; end - first > 1 && (inquiry->sample->header.flags & SAMPLE_HAS_ADDRESS) && i < end; i++)
-		if (compute_address(inquiry, &plans[i], &address) && matches_event(inquiry, &plans[i], address))
+	for (u32 i = first;
+	     end - first > 1 && (inquiry->sample->header.flags & SAMPLE_HAS_ADDRESS) && i < end;
+	     i++)
+		if (compute_address(inquiry, &plans[i], &address) &&
+		    matches_event(inquiry, &plans[i], address))
 			return i;
 	for (u32 i = first; i < end; i++)
 		if (plans[i].outcome != OUTCOME_FRAME)
@@ -56,7 +60,8 @@ static bool find_address(struct inquiry *inquiry, const struct insn *insn)
 		return true;
 
 	/* A string instruction works on many elements at a time, ahead of its registers. */
-	bool contradicts = result->has_address && !plan->inexact_size && !(insn->flags & INSN_REPEATS);
+	bool contradicts =
+		result->has_address && !plan->inexact_size && !(insn->flags & INSN_REPEATS);
 
 	result->address = inquiry->arch->strip_address(inquiry->sample->address);
 	result->has_address = true;
@@ -67,7 +72,8 @@ static void attribute_instruction(struct inquiry *inquiry, struct routine *routi
 {
 	const struct function *function = routine->function;
 	const struct insn *insn = &routine_instruction(routine, instruction)->insn;
-	u32 first = function->first_plans[instruction], end = function->first_plans[instruction + 1];
+	u32 first = function->first_plans[instruction],
+	    end = function->first_plans[instruction + 1];
 	struct attribution *result = inquiry->result;
 
 	result->site = routine_site(routine, instruction);
@@ -107,7 +113,8 @@ static void attribute_return(struct inquiry *inquiry, struct routine *routine, u
 	struct attribution *result = inquiry->result;
 
 	result->site = routine_site(routine, call);
-	result->class = inquiry->arch->link_register == REGISTER_NONE ? CLASS_FRAME : CLASS_NO_ACCESS;
+	result->class =
+		inquiry->arch->link_register == REGISTER_NONE ? CLASS_FRAME : CLASS_NO_ACCESS;
 }
 
 static void attribute_entry(struct inquiry *inquiry)
@@ -131,15 +138,19 @@ static void attribute_spot(struct inquiry *inquiry, struct spot *spot)
 {
 	struct routine *routine = spot->routine;
 	struct attribution *result = inquiry->result;
-	struct blame blame = blame_sample(routine->function, spot->instruction, inquiry->sample, inquiry->stream);
+	struct blame blame = blame_sample(routine->function, spot->instruction, inquiry->sample,
+					  inquiry->stream);
 
 	inquiry->spot = spot;
 	inquiry->registers.retired = blame.retired;
-	if (blame.retired && blame.kind == BLAME_INSTRUCTION && blame.instruction == spot->instruction) {
+	if (blame.retired && blame.kind == BLAME_INSTRUCTION &&
+	    blame.instruction == spot->instruction) {
 		const struct insn *insn = &routine_instruction(routine, spot->instruction)->insn;
 		struct spot *next = object_spot(routine->object, insn_end(insn));
 
-		inquiry->spot = insn->control == CONTROL_NEXT && next->instruction != NO_INDEX ? next : NULL;
+		inquiry->spot = insn->control == CONTROL_NEXT && next->instruction != NO_INDEX
+					? next
+					: NULL;
 	}
 	switch (blame.kind) {
 	case BLAME_INSTRUCTION:
@@ -182,7 +193,8 @@ static bool is_fetch(const struct inquiry *inquiry, const struct spot *spot)
 	const struct sample *sample = inquiry->sample;
 
 	return inquiry->stream->faults &&
-	       sample->address - sample->ip < routine_instruction(spot->routine, spot->instruction)->insn.length;
+	       sample->address - sample->ip <
+		       routine_instruction(spot->routine, spot->instruction)->insn.length;
 }
 
 void attribute_sample(struct inquiry *inquiry)
@@ -197,11 +209,13 @@ void attribute_sample(struct inquiry *inquiry)
 		return;
 	}
 
-	struct place place = machine_find_code(library->machine, inquiry->process, sample->ip, result->kernel);
+	struct place place =
+		machine_find_code(library->machine, inquiry->process, sample->ip, result->kernel);
 	struct object *object = library_object(library, &place, &reason);
 
 	if (!object) {
-		result->object = place.module ? catalog_text(&library->catalog, place.module->name) : NULL;
+		result->object =
+			place.module ? catalog_text(&library->catalog, place.module->name) : NULL;
 		give_up(result, reason);
 		return;
 	}
@@ -215,9 +229,12 @@ void attribute_sample(struct inquiry *inquiry)
 		result->class = CLASS_NO_ACCESS;
 		result->site = routine_site(spot->routine, spot->instruction);
 	} else {
-		inquiry->registers = (struct registers){ sample->registers, usable_registers(inquiry), place.bias, false };
+		inquiry->registers =
+			(struct registers){ sample->registers, usable_registers(inquiry),
+					    place.bias, false };
 		attribute_spot(inquiry, spot);
 	}
 	if (result->has_address)
-		result->memory = machine_identify(library->machine, inquiry->process, result->address, result->kernel);
+		result->memory = machine_identify(library->machine, inquiry->process,
+						  result->address, result->kernel);
 }

@@ -42,14 +42,16 @@ static void add_suspect(struct suspects *suspects, struct blame blame, bool conf
 	suspects->accessing_confirmed = confirmed;
 }
 
-static enum verdict edge_taken(const struct suspects *suspects, const struct insn *last, enum edge_kind kind)
+static enum verdict edge_taken(const struct suspects *suspects, const struct insn *last,
+			       enum edge_kind kind)
 {
 	const struct arch *arch = suspects->function->graph.program->arch;
 
 	if (last->control != CONTROL_BRANCH)
 		return VERDICT_UNKNOWN;
 
-	enum verdict taken = arch->branch_taken(last, suspects->sample->registers, suspects->sample->cpu_flags);
+	enum verdict taken =
+		arch->branch_taken(last, suspects->sample->registers, suspects->sample->cpu_flags);
 
 	if (taken == VERDICT_UNKNOWN || kind == EDGE_JUMPS)
 		return taken;
@@ -60,7 +62,9 @@ static void gather_suspects(struct suspects *suspects, u32 block)
 {
 	const struct graph *graph = &suspects->function->graph;
 
-	for (u32 i = 0; i < graph->blocks.items[block].predecessors.count && suspects->accessing_count < 2; i++) {
+	for (u32 i = 0;
+	     i < graph->blocks.items[block].predecessors.count && suspects->accessing_count < 2;
+	     i++) {
 		const struct edge *edge = block_predecessor(graph, block, i);
 		const struct block *from = &graph->blocks.items[edge->from];
 
@@ -69,15 +73,19 @@ static void gather_suspects(struct suspects *suspects, u32 block)
 		} else if (from->first == from->end) {
 			gather_suspects(suspects, edge->from);
 		} else if (edge->kind != EDGE_HIDDEN) {
-			enum verdict taken = edge_taken(suspects, &graph->instructions.items[from->end - 1].insn, edge->kind);
+			enum verdict taken =
+				edge_taken(suspects, &graph->instructions.items[from->end - 1].insn,
+					   edge->kind);
 
 			if (taken != VERDICT_NO)
-				add_suspect(suspects, blame_retired(graph, from->end - 1), taken == VERDICT_YES && edge->from >= block);
+				add_suspect(suspects, blame_retired(graph, from->end - 1),
+					    taken == VERDICT_YES && edge->from >= block);
 		}
 	}
 }
 
-static struct blame blame_predecessor(const struct function *function, u32 at, const struct sample *sample)
+static struct blame blame_predecessor(const struct function *function, u32 at,
+				      const struct sample *sample)
 {
 	const struct graph *graph = &function->graph;
 	u32 block = graph->instructions.items[at].block;
@@ -95,7 +103,8 @@ static struct blame blame_predecessor(const struct function *function, u32 at, c
 	 * The flags say that a loop has just gone round, and the other ways in touch no memory, so
 	 * they take no time to speak of. The reverse does not hold: a load before a loop may stall.
 	 */
-	if (suspects.accessing_count == 1 && suspects.accessing_confirmed && !suspects.other_confirmed)
+	if (suspects.accessing_count == 1 && suspects.accessing_confirmed &&
+	    !suspects.other_confirmed)
 		return suspects.accessing;
 	return (struct blame){ BLAME_AMBIGUOUS, at, true };
 }
@@ -105,7 +114,8 @@ static u32 recent_unmasking(const struct graph *graph, u32 at)
 {
 	const struct instruction *all = graph->instructions.items;
 
-	for (u32 i = at; i && at - i < 2 && insn_end(&all[i - 1].insn) == all[i].insn.address; i--) {
+	for (u32 i = at; i && at - i < 2 && insn_end(&all[i - 1].insn) == all[i].insn.address;
+	     i--) {
 		if (all[i - 1].insn.flags & INSN_UNMASKS)
 			return i - 1;
 		if (all[i - 1].insn.control != CONTROL_NEXT)
@@ -127,6 +137,7 @@ struct blame blame_sample(const struct function *function, u32 at, const struct 
 			return (struct blame){ BLAME_UNMASKING, unmasking, true };
 	}
 	if (repeats || (stream->skid != SKID_PREVIOUS && !(sample->header.flags & SAMPLE_INEXACT)))
-		return (struct blame){ BLAME_INSTRUCTION, at, !repeats && stream->skid == SKID_NONE_RETIRED };
+		return (struct blame){ BLAME_INSTRUCTION, at,
+				       !repeats && stream->skid == SKID_NONE_RETIRED };
 	return blame_predecessor(function, at, sample);
 }

@@ -6,8 +6,8 @@
 
 enum blame_kind {
 	BLAME_INSTRUCTION,
-	BLAME_CALLER, /* the PC is the entry, so what retired is the call */
-	BLAME_CALLEE, /* the PC follows `instruction`, a call, so what retired is a return */
+	BLAME_CALLER,	 /* the PC is the entry, so what retired is the call */
+	BLAME_CALLEE,	 /* the PC follows `instruction`, a call, so what retired is a return */
 	BLAME_NO_ACCESS, /* one of several instructions, none of which touches memory */
 	BLAME_UNMASKING, /* `instruction` ends a stretch in which the event could not fire */
 	BLAME_AMBIGUOUS,

@@ -21,14 +21,16 @@ enum arrival {
 };
 
 /* For ARRIVAL_ELSEWHERE, `target` is where the call went in the callee's image, or 0. */
-static enum arrival find_arrival(const struct routine *caller, u32 call, const struct routine *routine, u64 *target)
+static enum arrival find_arrival(const struct routine *caller, u32 call,
+				 const struct routine *routine, u64 *target)
 {
 	const struct callee *callee = routine_instruction(caller, call)->callee;
 
 	*target = 0;
 	if (!callee)
 		return ARRIVAL_UNKNOWN;
-	if (callee->address && (caller->object == routine->object || routine->object->program->info->kernel)) {
+	if (callee->address &&
+	    (caller->object == routine->object || routine->object->program->info->kernel)) {
 		*target = callee->address;
 	} else if (callee->name) {
 		const struct symbol *symbol = image_symbol(routine->object->image, callee->name);
@@ -38,7 +40,8 @@ static enum arrival find_arrival(const struct routine *caller, u32 call, const s
 			return ARRIVAL_DIRECT;
 		*target = symbol ? symbol->address : 0;
 	}
-	return *target && *target == routine->function->graph.entry ? ARRIVAL_DIRECT : ARRIVAL_ELSEWHERE;
+	return *target && *target == routine->function->graph.entry ? ARRIVAL_DIRECT
+								    : ARRIVAL_ELSEWHERE;
 }
 
 /* The one tail call from a function to another; NO_INDEX if there are none or several. */
@@ -69,23 +72,27 @@ static bool distance_from(const struct inquiry *inquiry, const struct recipe *re
 	return true;
 }
 
-static void offer_object(struct inquiry *inquiry, struct routine *caller, const struct passed_argument *passed,
-			 const struct registers *registers, const struct trail *trail)
+static void offer_object(struct inquiry *inquiry, struct routine *caller,
+			 const struct passed_argument *passed, const struct registers *registers,
+			 const struct trail *trail)
 {
 	struct position at = passed->pointee.at;
 	const char *via = NULL;
 
 	if (!type_is_aggregate(at.type))
-		via = describe_via(&inquiry->library->catalog, caller->function, passed->via, &passed->pointee.origin);
+		via = describe_via(&inquiry->library->catalog, caller->function, passed->via,
+				   &passed->pointee.origin);
 	if (at.strides[0] && distance_from(inquiry, &passed->start, registers, &at.offset) &&
-	    inquiry_improve(inquiry, (struct position){ .type = at.type, .offset = at.offset }, via, EVIDENCE_CALLER))
+	    inquiry_improve(inquiry, (struct position){ .type = at.type, .offset = at.offset }, via,
+			    EVIDENCE_CALLER))
 		return;
 	at = passed->pointee.at;
 	at.offset = wrapping_add(at.offset, trail->known ? trail->distance : 0);
 	if (trail->known && inquiry_improve(inquiry, at, via, EVIDENCE_CALLER))
 		return;
 
-	/* Somewhere from the pointer on: that names a member only if it points into an array of bytes. */
+	/* Somewhere from the pointer on: that names a member only if it points into an array of
+	 * bytes. */
 	at = passed->pointee.at;
 	position_add_stride(&at, 1);
 	if (!inquiry->plan->argument.constant)
@@ -93,13 +100,15 @@ static void offer_object(struct inquiry *inquiry, struct routine *caller, const 
 }
 
 /* Of the arguments that the address may come from, the one that is a pointer. */
-static const struct passed_argument *choose_argument(const struct function *function, u32 instruction, u8 candidates)
+static const struct passed_argument *choose_argument(const struct function *function,
+						     u32 instruction, u8 candidates)
 {
 	const struct call_plan *call = function_call(function, instruction);
 	const struct passed_argument *typed = NULL, *handed_on = NULL;
 
 	for (u32 i = 0; call && i < call->argument_count; i++) {
-		const struct passed_argument *passed = &function->arguments.items[call->first_argument + i];
+		const struct passed_argument *passed =
+			&function->arguments.items[call->first_argument + i];
 
 		if (!(candidates & 1u << passed->index))
 			continue;
@@ -116,7 +125,8 @@ static const struct passed_argument *choose_argument(const struct function *func
 static bool follow_call(struct inquiry *inquiry, struct routine *caller, u32 instruction,
 			const struct registers *registers, bool must_verify, struct trail *trail)
 {
-	const struct passed_argument *passed = choose_argument(caller->function, instruction, trail->candidates);
+	const struct passed_argument *passed =
+		choose_argument(caller->function, instruction, trail->candidates);
 	s64 distance;
 
 	if (!passed)
@@ -138,38 +148,46 @@ static bool follow_call(struct inquiry *inquiry, struct routine *caller, u32 ins
 	return trail->candidates;
 }
 
-static bool follow_frame(struct inquiry *inquiry, struct routine *callee, const struct stack_frame *frame,
-			 struct trail *trail)
+static bool follow_frame(struct inquiry *inquiry, struct routine *callee,
+			 const struct stack_frame *frame, struct trail *trail)
 {
-	static const struct registers gone = { .values = (const u64[SAMPLED_REGISTERS]){} };
+	const struct registers gone = { .values = frame->values };
 	struct spot *call = frame->spot;
 	u64 target;
 	enum arrival arrival = find_arrival(call->routine, call->instruction, callee, &target);
 
 	if (arrival == ARRIVAL_ELSEWHERE) {
-		struct routine *between = target ? library_spot(inquiry->library, callee->object, target)->routine : NULL;
+		struct routine *between =
+			target ? library_spot(inquiry->library, callee->object, target)->routine
+			       : NULL;
 		u32 tail_call = between ? find_tail_call(between, callee) : NO_INDEX;
 
-		if (tail_call != NO_INDEX && !follow_call(inquiry, between, tail_call, &gone, false, trail))
+		if (tail_call != NO_INDEX &&
+		    !follow_call(inquiry, between, tail_call, &gone, false, trail))
 			return false;
 		arrival = tail_call == NO_INDEX ? ARRIVAL_UNKNOWN : ARRIVAL_DIRECT;
 	}
-	return follow_call(inquiry, call->routine, call->instruction, &frame->registers, arrival != ARRIVAL_DIRECT, trail);
+	return follow_call(inquiry, call->routine, call->instruction, &frame->registers,
+			   arrival != ARRIVAL_DIRECT, trail);
 }
 
 static bool offer_frame_objects(struct inquiry *inquiry, struct stack_frame *frame)
 {
 	const struct routine *routine = frame->spot->routine;
-	u64 pc = routine_instruction(routine, frame->spot->instruction)->insn.address, frame_address;
+	u64 pc = routine_instruction(routine, frame->spot->instruction)->insn.address,
+	    frame_address;
 
 	if (!routine->function->objects.count || !unwind_frame_address(frame, &frame_address))
 		return false;
 	vector_for_each(object, &routine->function->objects) {
 		u64 offset = inquiry->result->address - frame_address - object->offset;
 
-		if (pc >= object->range.start && pc < object->range.end && offset < object->type->size)
-			return inquiry_improve(inquiry, (struct position){ .type = object->type, .offset = (s64)offset },
-					       object->name, EVIDENCE_ADDRESS);
+		if (pc >= object->range.start && pc < object->range.end &&
+		    offset < object->type->size)
+			return inquiry_improve(
+				inquiry,
+				(struct position){ .type = object->type, .offset = (s64)offset },
+				object->name, EVIDENCE_ADDRESS);
 	}
 	return false;
 }
@@ -180,7 +198,9 @@ static struct trail start_trail(const struct inquiry *inquiry)
 	struct trail trail = { link->candidates, link->constant, link->offset };
 
 	if (!trail.known)
-		trail.known = distance_from(inquiry, inquiry->registers.retired ? &link->value.after : &link->value.before,
+		trail.known = distance_from(inquiry,
+					    inquiry->registers.retired ? &link->value.after
+								       : &link->value.before,
 					    &inquiry->registers, &trail.distance);
 	return trail;
 }
@@ -192,8 +212,10 @@ static bool may_be_embedded(const struct attribution *result)
 
 void ask_callers(struct inquiry *inquiry)
 {
-	u64 above_stack = inquiry->result->address - inquiry->sample->registers[inquiry->arch->stack_pointer];
-	bool on_stack = inquiry->result->has_address && above_stack + CACHE_LINE_SIZE * 2ul < NEAR_STACK;
+	u64 above_stack =
+		inquiry->result->address - inquiry->sample->registers[inquiry->arch->stack_pointer];
+	bool on_stack =
+		inquiry->result->has_address && above_stack + CACHE_LINE_SIZE * 2ul < NEAR_STACK;
 	struct trail trail = start_trail(inquiry);
 	bool following = trail.candidates;
 	struct stack_frame frame;
@@ -203,9 +225,11 @@ void ask_callers(struct inquiry *inquiry)
 	for (int depth = 0; !on_stack || !offer_frame_objects(inquiry, &frame); depth++) {
 		struct routine *callee = frame.spot->routine;
 
-		if (depth == MAX_FRAMES || (!following && !on_stack) || !unwind_step(inquiry, &frame))
+		if (depth == MAX_FRAMES || (!following && !on_stack) ||
+		    !unwind_step(inquiry, &frame))
 			return;
-		following = following && follow_frame(inquiry, callee, &frame, &trail) && may_be_embedded(inquiry->result);
+		following = following && follow_frame(inquiry, callee, &frame, &trail) &&
+			    may_be_embedded(inquiry->result);
 	}
 }
 
@@ -218,10 +242,12 @@ struct spot *find_entering_call(struct inquiry *inquiry, u64 *bias)
 		return NULL;
 	*bias = frame.registers.bias;
 
-	const struct callee *callee = routine_instruction(frame.spot->routine, frame.spot->instruction)->callee;
+	const struct callee *callee =
+		routine_instruction(frame.spot->routine, frame.spot->instruction)->callee;
 
 	if (callee && (callee->through_stub ||
-		       find_arrival(frame.spot->routine, frame.spot->instruction, inquiry->spot->routine, &target) != ARRIVAL_DIRECT))
+		       find_arrival(frame.spot->routine, frame.spot->instruction,
+				    inquiry->spot->routine, &target) != ARRIVAL_DIRECT))
 		return NULL;
 	return frame.spot;
 }

@@ -1,4 +1,5 @@
-/* Generic code works on an object that only its callers can name: a lock's owner, memcpy's source. */
+/* Generic code works on an object that only its callers can name: a lock's owner, memcpy's source.
+ */
 #pragma once
 
 #include "resolve/inquiry.h"
@@ -6,5 +7,6 @@
 /* Asks a few frames which object they passed, or keep on their stack at the address. */
 void ask_callers(struct inquiry *inquiry);
 
-/* The call that led to the sample's function, and its image's bias; NULL if it went elsewhere first. */
+/* The call that led to the sample's function, and its image's bias; NULL if it went elsewhere
+ * first. */
 struct spot *find_entering_call(struct inquiry *inquiry, u64 *bias);

@@ -28,7 +28,8 @@ static u64 hash_pointer(u64 hash, const void *pointer)
 /* Its parts are interned, so their addresses identify it. */
 static const struct field *keep_field(struct catalog *catalog, struct field field)
 {
-	u64 key = hash_pointer(hash_pointer(hash_pointer(field.offset, field.type), field.path), field.via);
+	u64 key = hash_pointer(hash_pointer(hash_pointer(field.offset, field.type), field.path),
+			       field.via);
 
 	for (u32 i = 0; i < field.alternative_count; i++)
 		key = hash_pointer(key, field.alternatives[i]);
@@ -37,7 +38,8 @@ static const struct field *keep_field(struct catalog *catalog, struct field fiel
 
 	if (kept)
 		return kept;
-	field.alternatives = arena_copy(&catalog->arena, field.alternatives, field.alternative_count * sizeof(char *));
+	field.alternatives = arena_copy(&catalog->arena, field.alternatives,
+					field.alternative_count * sizeof(char *));
 	kept = arena_copy(&catalog->arena, &field, sizeof(field));
 	map_put(&catalog->fields, key, kept);
 	return kept;
@@ -51,7 +53,8 @@ const struct field *catalog_scalar(struct catalog *catalog, struct type *type, c
 						   .via = catalog_text(catalog, via) });
 }
 
-static const char *path_text(struct catalog *catalog, struct type *type, const struct member_path *path)
+static const char *path_text(struct catalog *catalog, struct type *type,
+			     const struct member_path *path)
 {
 	buffer_truncate(&catalog->scratch, 0);
 	member_path_print(type, path, &catalog->scratch);
@@ -62,10 +65,12 @@ static u64 leaf_size(const struct member_path *path)
 {
 	const struct member *last = path->steps[path->step_count - 1];
 
-	return last && last->bit_size ? (last->bit_offset + last->bit_size + 7u) / 8 : path->leaf->size;
+	return last && last->bit_size ? (last->bit_offset + last->bit_size + 7u) / 8
+				      : path->leaf->size;
 }
 
-const struct field *catalog_field(struct catalog *catalog, const struct member_match *match, const char *via)
+const struct field *catalog_field(struct catalog *catalog, const struct member_match *match,
+				  const char *via)
 {
 	const struct member_path *path = match->paths;
 	const char *alternatives[MAX_ALTERNATIVES];
@@ -77,15 +82,17 @@ const struct field *catalog_field(struct catalog *catalog, const struct member_m
 
 	struct type *inner = member_path_inner_type(path);
 
-	return keep_field(catalog, (struct field){
-					   .type = type_table_intern(&catalog->types, match->type),
-					   .path = path_text(catalog, match->type, path),
-					   .offset = path->offset,
-					   .size = leaf_size(path),
-					   .inner_type = inner ? catalog_text(catalog, type_name(inner)) : NULL,
-					   .alternatives = alternatives,
-					   .alternative_count = match->count - 1,
-				   });
+	return keep_field(
+		catalog,
+		(struct field){
+			.type = type_table_intern(&catalog->types, match->type),
+			.path = path_text(catalog, match->type, path),
+			.offset = path->offset,
+			.size = leaf_size(path),
+			.inner_type = inner ? catalog_text(catalog, type_name(inner)) : NULL,
+			.alternatives = alternatives,
+			.alternative_count = match->count - 1,
+		});
 }
 
 const struct site *catalog_site(struct catalog *catalog, const struct site *site)
@@ -109,8 +116,8 @@ const struct site *catalog_site(struct catalog *catalog, const struct site *site
 
 size_t catalog_memory(const struct catalog *catalog)
 {
-	return type_table_memory(&catalog->types) + map_bytes(&catalog->texts) + map_bytes(&catalog->fields) +
-	       map_bytes(&catalog->sites) + catalog->arena.bytes;
+	return type_table_memory(&catalog->types) + map_bytes(&catalog->texts) +
+	       map_bytes(&catalog->fields) + map_bytes(&catalog->sites) + catalog->arena.bytes;
 }
 
 void catalog_free(struct catalog *catalog)

@@ -1,4 +1,5 @@
-/* The fields, sites and names that attributions point to. They outlive the images they came from. */
+/* The fields, sites and names that attributions point to. They outlive the images they came from.
+ */
 #pragma once
 
 #include "resolve/attribution.h"
@@ -17,7 +18,8 @@ struct catalog {
 const char *catalog_text(struct catalog *catalog, const char *text);
 
 /* `via` is kept only for a scalar outside any struct. */
-const struct field *catalog_field(struct catalog *catalog, const struct member_match *match, const char *via);
+const struct field *catalog_field(struct catalog *catalog, const struct member_match *match,
+				  const char *via);
 const struct field *catalog_scalar(struct catalog *catalog, struct type *type, const char *via);
 
 /* Copies the site's strings. */

@@ -41,21 +41,28 @@ static void run_step(void *context)
 {
 	struct explainer *explainer = context;
 
-	/* libdw frees nothing until the file is closed, so that is how a large one stays in budget. */
-	if (explainer->object && memory_in_use(explainer) > MAX(explainer->max_memory, 2 * explainer->memory_at_start))
+	/* libdw frees nothing until the file is closed, so that is how a large one stays in budget.
+	 */
+	if (explainer->object &&
+	    memory_in_use(explainer) > MAX(explainer->max_memory, 2 * explainer->memory_at_start))
 		close_file(explainer);
 	if (!explainer->image) {
 		explainer->status = -1;
-		explainer->image = image_open(explainer->path, explainer->options, explainer->error);
+		explainer->image =
+			image_open(explainer->path, explainer->options, explainer->error);
 		if (!explainer->image)
 			return;
-		explainer->object = object_create(explainer->image, &explainer->catalog, !explainer->distrusted);
+		explainer->object = object_create(explainer->image, &explainer->catalog,
+						  !explainer->distrusted);
 		explainer->memory_at_start = memory_in_use(explainer);
 	}
-	explainer->status = explainer->step ? explainer->step(explainer, explainer->request, explainer->error) : 0;
+	explainer->status =
+		explainer->step ? explainer->step(explainer, explainer->request, explainer->error)
+				: 0;
 }
 
-static int guarded(struct explainer *explainer, typeof(explainer->step) step, void *request, struct error *error)
+static int guarded(struct explainer *explainer, typeof(explainer->step) step, void *request,
+		   struct error *error)
 {
 	explainer->step = step;
 	explainer->request = request;
@@ -65,7 +72,8 @@ static int guarded(struct explainer *explainer, typeof(explainer->step) step, vo
 		explainer->object = NULL;
 		explainer->image = NULL;
 		if (explainer->distrusted) {
-			fail(error, "cannot read %s: it is damaged, or changed while it was read", explainer->path);
+			fail(error, "cannot read %s: it is damaged, or changed while it was read",
+			     explainer->path);
 			return suggest(error, "try again with a whole copy");
 		}
 		explainer->distrusted = true;
@@ -73,8 +81,8 @@ static int guarded(struct explainer *explainer, typeof(explainer->step) step, vo
 	return explainer->status;
 }
 
-struct explainer *explainer_create(const char *path, const struct image_options *options, size_t max_memory,
-				   struct error *error)
+struct explainer *explainer_create(const char *path, const struct image_options *options,
+				   size_t max_memory, struct error *error)
 {
 	CLEANUP(explainer_cleanup) struct explainer *explainer = xcalloc(1, sizeof(*explainer));
 
@@ -102,13 +110,16 @@ struct find_request {
 /* A name stands for its clones and overloads too, and may leave out namespaces. */
 static bool goes_by(const char *symbol, const char *name)
 {
-	AUTO_FREE char *source = starts_with(symbol, "_Z") || starts_with(symbol, "_R") ? demangle(symbol, false) : NULL;
+	AUTO_FREE char *source = starts_with(symbol, "_Z") || starts_with(symbol, "_R")
+					 ? demangle(symbol, false)
+					 : NULL;
 	const char *text = source ?: symbol;
 	size_t length = strlen(name);
 
 	for (const char *at = text; (at = strstr(at, name)) && length; at++)
 		if ((at == text || (at - text >= 2 && starts_with(at - 2, "::"))) &&
-		    (!at[length] || at[length] == '.' || at[length] == ' ' || (at[length] == '<' && !strstr(strrchr(at, '>') ?: at, "::"))))
+		    (!at[length] || at[length] == '.' || at[length] == ' ' ||
+		     (at[length] == '<' && !strstr(strrchr(at, '>') ?: at, "::"))))
 			return true;
 	return false;
 }
@@ -116,24 +127,29 @@ static bool goes_by(const char *symbol, const char *name)
 static int find_step(struct explainer *explainer, void *context, struct error *error)
 {
 	struct find_request *request = context;
-	const struct symbol *exact = request->name ? image_symbol(explainer->image, request->name) : NULL;
+	const struct symbol *exact =
+		request->name ? image_symbol(explainer->image, request->name) : NULL;
 	size_t count, before = request->found->count;
 	const struct symbol *functions = image_functions(explainer->image, &count);
 
 	if (exact && exact->function)
 		vector_push(request->found, exact->address);
 	for (size_t i = 0; i < count; i++)
-		if (!request->name || (functions[i].name && goes_by(functions[i].name, request->name)))
+		if (!request->name ||
+		    (functions[i].name && goes_by(functions[i].name, request->name)))
 			vector_push(request->found, functions[i].address);
 	if (request->found->count > before)
 		return 0;
 	if (!request->name)
-		return fail(error, "%s has no functions: neither symbols nor unwind tables", explainer->path);
+		return fail(error, "%s has no functions: neither symbols nor unwind tables",
+			    explainer->path);
 	fail(error, "%s has no function named %s", explainer->path, request->name);
-	return suggest(error, "it may have been inlined or stripped; `nm -C %s` lists the names", explainer->path);
+	return suggest(error, "it may have been inlined or stripped; `nm -C %s` lists the names",
+		       explainer->path);
 }
 
-int explainer_find(struct explainer *explainer, const char *name, address_list *found, struct error *error)
+int explainer_find(struct explainer *explainer, const char *name, address_list *found,
+		   struct error *error)
 {
 	return guarded(explainer, find_step, &(struct find_request){ name, found }, error);
 }
@@ -149,7 +165,10 @@ static void mark_listed(struct explainer *explainer, const struct graph *graph)
 	u64 end = 0;
 
 	vector_for_each(at, &graph->instructions) {
-		const struct symbol *part = at->insn.address < end ? NULL : image_function_at(explainer->image, at->insn.address);
+		const struct symbol *part =
+			at->insn.address < end
+				? NULL
+				: image_function_at(explainer->image, at->insn.address);
 
 		if (part) {
 			map_put(&explainer->listed, part->address, explainer);
@@ -165,16 +184,20 @@ static int list_step(struct explainer *explainer, void *context, struct error *e
 
 	if (!part) {
 		fail(error, "%s has no function at %#" PRIx64, explainer->path, request->address);
-		return suggest(error, "give a link-time address, as objdump and `insn` in JSON show it");
+		return suggest(error,
+			       "give a link-time address, as objdump and `insn` in JSON show it");
 	}
 	if (!request->options->reason_about && map_get(&explainer->listed, part->address))
 		return 0;
 
-	CLEANUP(function_cleanup) struct function *function = function_analyse(explainer->object->program, part, ANALYSE_TYPES);
+	CLEANUP(function_cleanup)
+	struct function *function =
+		function_analyse(explainer->object->program, part, ANALYSE_TYPES);
 
 	if (!function) {
 		fail(error, "%s has no code at %#" PRIx64, explainer->path, request->address);
-		return suggest(error, "if this is a debug file, explain the binary that it belongs to");
+		return suggest(error,
+			       "if this is a debug file, explain the binary that it belongs to");
 	}
 	mark_listed(explainer, &function->graph);
 	*request->listing = list_function(explainer->object, function, request->options);
@@ -185,11 +208,13 @@ int explainer_list(struct explainer *explainer, u64 address, const struct listin
 		   struct listing **listing, struct error *error)
 {
 	*listing = NULL;
-	return guarded(explainer, list_step, &(struct list_request){ address, options, listing }, error);
+	return guarded(explainer, list_step, &(struct list_request){ address, options, listing },
+		       error);
 }
 
 bool explainer_problem(const struct explainer *explainer, struct error *problem)
 {
 	*problem = explainer->problem;
-	return (explainer->object && object_problem(explainer->object, problem)) || explainer->has_problem;
+	return (explainer->object && object_problem(explainer->object, problem)) ||
+	       explainer->has_problem;
 }

@@ -7,8 +7,8 @@
 struct explainer;
 
 /* The options must outlive it. */
-struct explainer *explainer_create(const char *path, const struct image_options *options, size_t max_memory,
-				   struct error *error);
+struct explainer *explainer_create(const char *path, const struct image_options *options,
+				   size_t max_memory, struct error *error);
 void explainer_destroy(struct explainer *explainer);
 DEFINE_CLEANUP(explainer)
 
@@ -18,7 +18,8 @@ typedef VECTOR(u64) address_list;
  * Appends the addresses of the functions with this name, as it is linked or as the source has it;
  * of all functions, for NULL. Fails if there are none.
  */
-int explainer_find(struct explainer *explainer, const char *name, address_list *found, struct error *error);
+int explainer_find(struct explainer *explainer, const char *name, address_list *found,
+		   struct error *error);
 
 /*
  * The function that covers an address. Returns 0 with no listing if that was listed before, as the

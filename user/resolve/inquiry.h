@@ -24,11 +24,13 @@ static inline struct object *inquiry_object(struct inquiry *inquiry, struct plac
 	enum reason ignored;
 
 	*bias = place.bias;
-	return place.kind == PLACE_IMAGE ? library_object(inquiry->library, &place, &ignored) : NULL;
+	return place.kind == PLACE_IMAGE ? library_object(inquiry->library, &place, &ignored)
+					 : NULL;
 }
 
 /*
  * Takes this exact or indexed place as the answer, if it is a member and says more than we knew:
  * a type that we had must lie inside it. Returns whether it did.
  */
-bool inquiry_improve(struct inquiry *inquiry, struct position at, const char *via, enum evidence evidence);
+bool inquiry_improve(struct inquiry *inquiry, struct position at, const char *via,
+		     enum evidence evidence);

@@ -114,18 +114,21 @@ void library_destroy(struct library *library)
 	free(library);
 }
 
-static struct object *open_object(struct library *library, struct module *module, enum reason *reason)
+static struct object *open_object(struct library *library, struct module *module,
+				  enum reason *reason)
 {
 	const struct history *history = map_get(&library->histories, history_key(module->name));
 
 	/* The catalog is never evicted, so it must leave room for what is. */
-	if ((history && library->now < history->barred_until) || catalog_memory(&library->catalog) > library->max_memory / 2) {
+	if ((history && library->now < history->barred_until) ||
+	    catalog_memory(&library->catalog) > library->max_memory / 2) {
 		*reason = REASON_OVER_BUDGET;
 		return NULL;
 	}
 	library->loading = catalog_text(&library->catalog, module->name);
 
-	struct object *object = object_create(module->image, &library->catalog, !history || !history->distrusted);
+	struct object *object =
+		object_create(module->image, &library->catalog, !history || !history->distrusted);
 	struct holding *holding = xcalloc(1, sizeof(*holding));
 
 	*holding = (struct holding){ library, object };
@@ -137,7 +140,8 @@ static struct object *open_object(struct library *library, struct module *module
 	return object;
 }
 
-struct object *library_object(struct library *library, const struct place *place, enum reason *reason)
+struct object *library_object(struct library *library, const struct place *place,
+			      enum reason *reason)
 {
 	struct module *module = place->module;
 
@@ -167,7 +171,8 @@ struct spot *library_spot(struct library *library, struct object *object, u64 ad
 }
 
 const struct answer *library_answer(struct library *library, const void *asker,
-				    const struct member_query *query, const char *via, enum evidence evidence)
+				    const struct member_query *query, const char *via,
+				    enum evidence evidence)
 {
 	struct position at = query->at;
 
@@ -180,9 +185,12 @@ const struct answer *library_answer(struct library *library, const void *asker,
 	u64 key = hash_number((uintptr_t)asker + (uintptr_t)at.type, at.offset);
 	struct remembered_answer *slot = &library->answers[key % REMEMBERED_ANSWERS];
 
-	if (at.strides[0] || slot->asker != asker || slot->type != at.type || slot->offset != at.offset || slot->via != via)
-		*slot = (struct remembered_answer){ at.strides[0] ? NULL : asker, at.type, at.offset, via,
-						    answer_query(&library->catalog, query, via, evidence) };
+	if (at.strides[0] || slot->asker != asker || slot->type != at.type ||
+	    slot->offset != at.offset || slot->via != via)
+		*slot = (struct remembered_answer){
+			at.strides[0] ? NULL : asker, at.type, at.offset, via,
+			answer_query(&library->catalog, query, via, evidence)
+		};
 	slot->answer.evidence = slot->answer.field ? evidence : EVIDENCE_NONE;
 	return &slot->answer;
 }
@@ -205,7 +213,8 @@ static void evict(struct library *library, struct module *module)
 		struct error *problem = problem_of(library, module->name);
 
 		history->barred_until = library->now + READMISSION_DELAY;
-		fail(problem, "%s does not fit in --max-memory beside what else is hot", module->name);
+		fail(problem, "%s does not fit in --max-memory beside what else is hot",
+		     module->name);
 		suggest(problem, "pass a larger --max-memory");
 	}
 	history->over_budget = true;

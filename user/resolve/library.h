@@ -35,14 +35,16 @@ struct library *library_create(struct source *source, const struct arch *arch,
 void library_destroy(struct library *library);
 
 /* NULL, with the reason, if the place has no image that we can afford. */
-struct object *library_object(struct library *library, const struct place *place, enum reason *reason);
+struct object *library_object(struct library *library, const struct place *place,
+			      enum reason *reason);
 
 /* object_spot(), with the wait shown to whoever watches `loading`. */
 struct spot *library_spot(struct library *library, struct object *object, u64 address);
 
 /* answer_query() for an exact place, through a cache. `asker` stands for the rest of the query. */
 const struct answer *library_answer(struct library *library, const void *asker,
-				    const struct member_query *query, const char *via, enum evidence evidence);
+				    const struct member_query *query, const char *via,
+				    enum evidence evidence);
 
 /* Between samples: takes up finished downloads, and evicts what the budget has no room for. */
 void library_review(struct library *library);

@@ -16,10 +16,12 @@ static void list_accesses(struct listing *listing, struct listing_line *line, st
 {
 	const struct plan *plans = &function->plans.items[function->first_plans[instruction]];
 
-	line->access_count = function->first_plans[instruction + 1] - function->first_plans[instruction];
+	line->access_count =
+		function->first_plans[instruction + 1] - function->first_plans[instruction];
 	line->accesses = arena_new(&listing->arena, struct attribution, line->access_count);
 	for (u32 i = 0; i < line->access_count; i++) {
-		struct answer answer = answer_plan(object->catalog, function, &plans[i], object_missing_reason(object));
+		struct answer answer = answer_plan(object->catalog, function, &plans[i],
+						   object_missing_reason(object));
 		struct attribution *access = &line->accesses[i];
 
 		answer_apply(&answer, access);
@@ -30,25 +32,31 @@ static void list_accesses(struct listing *listing, struct listing_line *line, st
 	}
 }
 
-static struct source_line copy_source(struct listing *listing, struct debug_info *debug, u64 address)
+static struct source_line copy_source(struct listing *listing, struct debug_info *debug,
+				      u64 address)
 {
-	struct source_line source = debug ? debug->find_line(debug, address) : (struct source_line){};
-	const struct source_line *last = listing->line_count ? &listing->lines[listing->line_count - 1].source : NULL;
+	struct source_line source =
+		debug ? debug->find_line(debug, address) : (struct source_line){};
+	const struct source_line *last =
+		listing->line_count ? &listing->lines[listing->line_count - 1].source : NULL;
 
-	if (last && same_text(last->file, source.file) && same_text(last->directory, source.directory))
+	if (last && same_text(last->file, source.file) &&
+	    same_text(last->directory, source.directory))
 		return (struct source_line){ last->file, last->directory, source.line };
 	return (struct source_line){ arena_strdup(&listing->arena, source.file),
 				     arena_strdup(&listing->arena, source.directory), source.line };
 }
 
-static void format_instruction(const struct program *program, const struct instruction *at, struct buffer *text)
+static void format_instruction(const struct program *program, const struct instruction *at,
+			       struct buffer *text)
 {
 	const struct insn *insn = &at->insn;
 	const u8 *code = image_read(program->image, insn->address, insn->length);
 
 	buffer_truncate(text, 0);
 	if (code)
-		program->arch->format(program->decoder, code, insn->length, insn->address - program->info->display_base, text);
+		program->arch->format(program->decoder, code, insn->length,
+				      insn->address - program->info->display_base, text);
 	if (at->callee && at->callee->name) {
 		AUTO_FREE char *name = demangle(at->callee->name, false);
 

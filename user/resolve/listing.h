@@ -10,7 +10,7 @@ struct listing_line {
 	u64 target; /* of a direct jump or branch, likewise; otherwise 0 */
 	const char *text;
 	struct source_line source;
-	bool fused; /* retires as one with the conditional jump on the next line */
+	bool fused;	       /* retires as one with the conditional jump on the next line */
 	const char *reasoning; /* how the types were found, a step on each line; usually NULL */
 	u32 access_count;
 	struct attribution *accesses;

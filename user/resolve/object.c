@@ -54,7 +54,8 @@ bool object_problem(const struct object *object, struct error *problem)
 		damage = "reading it crashed or did not end";
 	if (damage) {
 		fail(problem, "%s has debug info that cannot be used: %s", object->name, damage);
-		suggest(problem, "reinstall or rebuild its debug files, or pass --debug-dir with whole ones");
+		suggest(problem,
+			"reinstall or rebuild its debug files, or pass --debug-dir with whole ones");
 	} else if (object->debug_state != DEBUG_READY) {
 		*problem = image_debug(object->image)->problem;
 	}
@@ -82,7 +83,8 @@ static struct routine *add_routine(struct object *object, const struct symbol *p
 		.object = object,
 		.name = catalog_text(object->catalog, name),
 		.answers = arena_new(&object->arena, struct answer, function->plans.count),
-		.sites = arena_new(&object->arena, const struct site *, function->graph.instructions.count),
+		.sites = arena_new(&object->arena, const struct site *,
+				   function->graph.instructions.count),
 	};
 	vector_push(&object->all_routines, routine);
 	map_put(&object->routines, function->symbol->address, routine);
@@ -97,7 +99,8 @@ static struct routine *routine_at(struct object *object, u64 address)
 	if (!part)
 		return NULL;
 
-	struct routine *routine = map_get(&object->routines, part->address) ?: add_routine(object, part);
+	struct routine *routine =
+		map_get(&object->routines, part->address) ?: add_routine(object, part);
 
 	return routine->function ? routine : NULL;
 }
@@ -129,7 +132,8 @@ struct spot *object_call_before(struct object *object, u64 return_address)
 	if (spot->instruction == NO_INDEX && !spot->call) {
 		const struct graph *graph = &spot->routine->function->graph;
 		size_t before = vector_count_up_to(&graph->instructions, return_address - 1);
-		const struct insn *insn = before ? &graph->instructions.items[before - 1].insn : NULL;
+		const struct insn *insn =
+			before ? &graph->instructions.items[before - 1].insn : NULL;
 
 		if (insn && insn->control == CONTROL_CALL && insn_end(insn) == return_address)
 			spot->call = object_spot(object, insn->address);
@@ -145,7 +149,9 @@ const struct frame_rule *spot_frame_rule(struct spot *spot)
 	if (spot->has_rule != VERDICT_UNKNOWN)
 		return spot->rule;
 	spot->has_rule = VERDICT_NO;
-	if (image_frame_rule(routine->object->image, routine_instruction(routine, spot->instruction)->insn.address, &rule) ||
+	if (image_frame_rule(routine->object->image,
+			     routine_instruction(routine, spot->instruction)->insn.address,
+			     &rule) ||
 	    function_frame_rule(routine->function, spot->instruction, &rule)) {
 		spot->rule = arena_copy(&routine->object->arena, &rule, sizeof(rule));
 		spot->has_rule = VERDICT_YES;
@@ -161,7 +167,8 @@ struct position object_vtable_class(struct object *object, u64 address)
 		return *known;
 	class.type = program_vtable_class(object->program, address, &class.offset);
 	if (object->vtables.count < MAX_VTABLES)
-		map_put(&object->vtables, address, arena_copy(&object->arena, &class, sizeof(class)));
+		map_put(&object->vtables, address,
+			arena_copy(&object->arena, &class, sizeof(class)));
 	return class;
 }
 
@@ -170,7 +177,8 @@ const struct answer *routine_answer(struct routine *routine, u32 plan)
 	const struct function *function = routine->function;
 
 	if (!routine->answers[plan].ready)
-		routine->answers[plan] = answer_plan(routine->object->catalog, function, &function->plans.items[plan],
+		routine->answers[plan] = answer_plan(routine->object->catalog, function,
+						     &function->plans.items[plan],
 						     object_missing_reason(routine->object));
 	return &routine->answers[plan];
 }
@@ -182,8 +190,11 @@ const struct site *routine_site(struct routine *routine, u32 instruction)
 
 	const struct program *program = routine->object->program;
 	u64 address = routine_instruction(routine, instruction)->insn.address;
-	struct source_line line = program->debug ? program->debug->find_line(program->debug, address) : (struct source_line){};
-	AUTO_FREE char *source = line.file ? xasprintf("%s:%u", basename(line.file), line.line) : NULL;
+	struct source_line line = program->debug
+					  ? program->debug->find_line(program->debug, address)
+					  : (struct source_line){};
+	AUTO_FREE char *source =
+		line.file ? xasprintf("%s:%u", basename(line.file), line.line) : NULL;
 	struct site site = { routine->object->name, program->info->build_id, routine->name, source,
 			     address - program->info->display_base };
 

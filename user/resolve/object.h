@@ -1,4 +1,5 @@
-/* What has been worked out about one image so far: its functions, and answers for their accesses. */
+/* What has been worked out about one image so far: its functions, and answers for their accesses.
+ */
 #pragma once
 
 #include "resolve/answer.h"
@@ -10,15 +11,15 @@
 struct routine {
 	struct function *function;
 	struct object *object;
-	const char *name; /* the catalog's; NULL if it has no symbol */
-	struct answer *answers; /* for each plan */
+	const char *name;	   /* the catalog's; NULL if it has no symbol */
+	struct answer *answers;	   /* for each plan */
 	const struct site **sites; /* for each instruction */
 };
 
 /* An instruction, as found from its address. */
 struct spot {
 	struct routine *routine; /* NULL if no function that we can read covers the address */
-	u32 instruction; /* NO_INDEX if none starts there */
+	u32 instruction;	 /* NO_INDEX if none starts there */
 	enum verdict has_rule;
 	struct frame_rule *rule;
 	struct spot *call; /* that this is the last byte of */
@@ -74,7 +75,8 @@ const struct site *routine_site(struct routine *routine, u32 instruction);
 /* As sites and listings show it. */
 char *function_display_name(const struct function *function);
 
-static inline const struct instruction *routine_instruction(const struct routine *routine, u32 index)
+static inline const struct instruction *routine_instruction(const struct routine *routine,
+							    u32 index)
 {
 	return &routine->function->graph.instructions.items[index];
 }

@@ -8,12 +8,14 @@ static u64 shown_address(const struct function *function, u32 instruction)
 {
 	const struct graph *graph = &function->graph;
 
-	return graph->instructions.items[instruction].insn.address - graph->program->info->display_base;
+	return graph->instructions.items[instruction].insn.address -
+	       graph->program->info->display_base;
 }
 
 static void write_place(const struct position *at, struct buffer *out)
 {
-	buffer_printf(out, "%s %c %#" PRIx64, type_name(at->type), at->offset < 0 ? '-' : '+', magnitude(at->offset));
+	buffer_printf(out, "%s %c %#" PRIx64, type_name(at->type), at->offset < 0 ? '-' : '+',
+		      magnitude(at->offset));
 	for (size_t i = 0; i < MAX_STRIDES && at->strides[i]; i++)
 		buffer_printf(out, " + %c * %u", (char)('i' + i), at->strides[i]);
 }
@@ -24,9 +26,11 @@ static void write_verdict(const struct plan *plan, struct buffer *out)
 		[OUTCOME_FRAME] = "the compiler's own stack traffic",
 		[OUTCOME_VTABLE_SLOT] = "an entry of a vtable",
 		[OUTCOME_LINKAGE] = "an entry of the global offset table",
-		[OUTCOME_NO_TYPE] = "an address that no variable, prototype or typed load describes",
+		[OUTCOME_NO_TYPE] =
+			"an address that no variable, prototype or typed load describes",
 		[OUTCOME_VOID_POINTER] = "an address that is only known as a void or byte pointer",
-		[OUTCOME_CONFLICT] = "an address that has types of which neither contains the other",
+		[OUTCOME_CONFLICT] =
+			"an address that has types of which neither contains the other",
 	};
 	struct member_match match;
 
@@ -46,7 +50,8 @@ static void write_verdict(const struct plan *plan, struct buffer *out)
 	}
 }
 
-static void write_origin(const struct function *function, const struct plan *plan, struct buffer *out)
+static void write_origin(const struct function *function, const struct plan *plan,
+			 struct buffer *out)
 {
 	static const char *const phrases[] = {
 		[ORIGIN_VARIABLE] = "is held by the variable",
@@ -64,13 +69,17 @@ static void write_origin(const struct function *function, const struct plan *pla
 
 	buffer_printf(out, "  the pointer %s", phrases[origin->kind]);
 	if (origin->name)
-		buffer_printf(out, "%s %s", origin->kind >= ORIGIN_RESULT ? " of" : "", origin->name);
-	if (origin->kind >= ORIGIN_RESULT || (origin->kind == ORIGIN_VARIABLE && plan->rank != RANK_VARIABLE))
+		buffer_printf(out, "%s %s", origin->kind >= ORIGIN_RESULT ? " of" : "",
+			      origin->name);
+	if (origin->kind >= ORIGIN_RESULT ||
+	    (origin->kind == ORIGIN_VARIABLE && plan->rank != RANK_VARIABLE))
 		buffer_printf(out, " at %#" PRIx64, shown_address(function, origin->instruction));
-	buffer_puts(out, plan->rank == RANK_PARTIAL ? ", along the paths that say anything\n" : "\n");
+	buffer_puts(out,
+		    plan->rank == RANK_PARTIAL ? ", along the paths that say anything\n" : "\n");
 }
 
-static void write_chain(const struct function *function, const struct plan *plan, struct buffer *out)
+static void write_chain(const struct function *function, const struct plan *plan,
+			struct buffer *out)
 {
 	for (int step = 0; step < MAX_STEPS; step++) {
 		buffer_printf(out, "%#" PRIx64 " ", shown_address(function, plan->instruction));
@@ -79,9 +88,13 @@ static void write_chain(const struct function *function, const struct plan *plan
 		if (plan->outcome == OUTCOME_FRAME || plan->origin.kind == ORIGIN_NONE)
 			return;
 		write_origin(function, plan, out);
-		if (plan->origin.kind != ORIGIN_LOAD || plan->origin.instruction == plan->instruction)
+		if (plan->origin.kind != ORIGIN_LOAD ||
+		    plan->origin.instruction == plan->instruction)
 			return;
-		plan = &function->plans.items[plan->via == NO_INDEX ? function->first_plans[plan->origin.instruction] : plan->via];
+		plan = &function->plans
+				.items[plan->via == NO_INDEX
+					       ? function->first_plans[plan->origin.instruction]
+					       : plan->via];
 	}
 }
 
@@ -90,7 +103,8 @@ void write_reasoning(const struct function *function, u32 instruction, struct bu
 	const u32 *plans = &function->first_plans[instruction];
 
 	if (plans[0] == plans[1])
-		buffer_printf(out, "%#" PRIx64 " touches no memory\n", shown_address(function, instruction));
+		buffer_printf(out, "%#" PRIx64 " touches no memory\n",
+			      shown_address(function, instruction));
 	for (u32 i = plans[0]; i < plans[1]; i++)
 		write_chain(function, &function->plans.items[i], out);
 }

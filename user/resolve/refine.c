@@ -9,36 +9,44 @@ void refine_offset(struct inquiry *inquiry)
 	struct attribution *result = inquiry->result;
 	u64 start;
 
-	if (result->exact_offset || !result->has_address || !recipes_evaluate(&plan->start, &inquiry->registers, &start))
+	if (result->exact_offset || !result->has_address ||
+	    !recipes_evaluate(&plan->start, &inquiry->registers, &start))
 		return;
 
 	struct member_query query = plan->query;
 	const struct field *field = result->field;
 
-	query.at = (struct position){ .type = query.at.type, .offset = (s64)(result->address - start) };
+	query.at = (struct position){ .type = query.at.type,
+				      .offset = (s64)(result->address - start) };
 	query.in_array = field;
 
-	const struct answer *answer = library_answer(inquiry->library, &plan->start, &query, field ? field->via : NULL,
-						     field ? result->evidence : EVIDENCE_DATAFLOW);
+	const struct answer *answer =
+		library_answer(inquiry->library, &plan->start, &query, field ? field->via : NULL,
+			       field ? result->evidence : EVIDENCE_DATAFLOW);
 
 	if (answer->field)
 		answer_apply(answer, result);
 }
 
-static bool try_variable(struct inquiry *inquiry, struct object *object, enum storage storage, u64 address)
+static bool try_variable(struct inquiry *inquiry, struct object *object, enum storage storage,
+			 u64 address)
 {
-	const struct variable *variable = object ? program_variable(object->program, storage, address) : NULL;
+	const struct variable *variable =
+		object ? program_variable(object->program, storage, address) : NULL;
 
 	if (!variable)
 		return false;
 	inquiry->result->private_memory |= storage != STORAGE_GLOBAL;
-	return inquiry_improve(inquiry, (struct position){ .type = variable->type, .offset = (s64)(address - variable->address) },
+	return inquiry_improve(inquiry,
+			       (struct position){ .type = variable->type,
+						  .offset = (s64)(address - variable->address) },
 			       variable->name, EVIDENCE_ADDRESS);
 }
 
 static bool try_thread_local(struct inquiry *inquiry)
 {
-	s64 distance = (s64)(inquiry->result->address - inquiry->sample->registers[REGISTER_THREAD]);
+	s64 distance =
+		(s64)(inquiry->result->address - inquiry->sample->registers[REGISTER_THREAD]);
 	u64 bias, offset;
 
 	if (magnitude(distance) > LARGEST_PRIVATE_BLOCK)
@@ -46,7 +54,8 @@ static bool try_thread_local(struct inquiry *inquiry)
 
 	struct place place = machine_executable(inquiry->library->machine, inquiry->process);
 
-	if (place.kind != PLACE_IMAGE || magnitude(distance) > image_info(place.module->image)->tls_size + CACHE_LINE_SIZE)
+	if (place.kind != PLACE_IMAGE ||
+	    magnitude(distance) > image_info(place.module->image)->tls_size + CACHE_LINE_SIZE)
 		return false;
 
 	struct object *object = inquiry_object(inquiry, place, &bias);
@@ -58,7 +67,10 @@ static bool try_thread_local(struct inquiry *inquiry)
 static bool try_per_cpu(struct inquiry *inquiry)
 {
 	u64 cpu_offset = inquiry->sample->registers[REGISTER_PER_CPU], bias;
-	struct object *kernel = cpu_offset ? inquiry_object(inquiry, machine_kernel(inquiry->library->machine), &bias) : NULL;
+	struct object *kernel =
+		cpu_offset
+			? inquiry_object(inquiry, machine_kernel(inquiry->library->machine), &bias)
+			: NULL;
 	u64 address = inquiry->result->address - cpu_offset;
 
 	if (!kernel)
@@ -73,7 +85,10 @@ static bool try_per_cpu(struct inquiry *inquiry)
 
 static struct object *data_object(struct inquiry *inquiry, u64 address, u64 *bias)
 {
-	return inquiry_object(inquiry, machine_find_data(inquiry->library->machine, inquiry->process, address, inquiry->result->kernel), bias);
+	return inquiry_object(inquiry,
+			      machine_find_data(inquiry->library->machine, inquiry->process,
+						address, inquiry->result->kernel),
+			      bias);
 }
 
 bool refine_by_address(struct inquiry *inquiry)
@@ -91,11 +106,13 @@ void refine_by_vtable(struct inquiry *inquiry)
 	u8 reg = inquiry->plan->loaded_register;
 	u64 vtable, bias;
 
-	if (!inquiry->registers.retired || reg == REGISTER_NONE || !read_known(&inquiry->registers, reg, &vtable))
+	if (!inquiry->registers.retired || reg == REGISTER_NONE ||
+	    !read_known(&inquiry->registers, reg, &vtable))
 		return;
 
 	struct object *object = data_object(inquiry, vtable, &bias);
-	struct position class = object ? object_vtable_class(object, vtable - bias) : (struct position){};
+	struct position class =
+		object ? object_vtable_class(object, vtable - bias) : (struct position){};
 
 	if (class.type)
 		inquiry_improve(inquiry, class, NULL, EVIDENCE_VTABLE);

@@ -19,7 +19,8 @@ struct resolver *resolver_create(const struct stream_info *stream, struct source
 	const struct arch *arch = arch_for_machine(stream->elf_machine);
 
 	if (!arch) {
-		fail(error, "the samples are from ELF machine %u, which dtlive does not know", stream->elf_machine);
+		fail(error, "the samples are from ELF machine %u, which dtlive does not know",
+		     stream->elf_machine);
 		suggest(error, "this version reads x86-64 and arm64");
 		return NULL;
 	}
@@ -57,7 +58,8 @@ static void observe_process(struct machine *machine, const struct process_record
 {
 	if (process->header.flags & PROCESS_EXEC)
 		machine_exec(machine, process->pid);
-	machine_name(machine, process->pid, process->comm, process->cgroup[0] ? process->cgroup : NULL);
+	machine_name(machine, process->pid, process->comm,
+		     process->cgroup[0] ? process->cgroup : NULL);
 }
 
 void resolver_observe(struct resolver *resolver, const struct record *record)
@@ -95,7 +97,8 @@ static void attribute_guarded(void *context)
 	attribute_sample(inquiry);
 }
 
-void resolver_attribute(struct resolver *resolver, const struct sample *sample, struct attribution *attribution)
+void resolver_attribute(struct resolver *resolver, const struct sample *sample,
+			struct attribution *attribution)
 {
 	struct library *library = resolver->library;
 	bool kernel = sample->header.flags & SAMPLE_KERNEL;
@@ -104,8 +107,11 @@ void resolver_attribute(struct resolver *resolver, const struct sample *sample, 
 
 	/* A fault costs an object its debug info, and a second one the object. */
 	for (int attempt = 0; attempt < 3; attempt++) {
-		struct inquiry inquiry = { .library = library, .arch = resolver->arch, .stream = &resolver->stream,
-					   .sample = sample, .result = attribution };
+		struct inquiry inquiry = { .library = library,
+					   .arch = resolver->arch,
+					   .stream = &resolver->stream,
+					   .sample = sample,
+					   .result = attribution };
 
 		*attribution = (struct attribution){ .kernel = kernel };
 		if (guard_run(attribute_guarded, &inquiry, FOREIGN_FILE_SECONDS)) {
@@ -114,8 +120,11 @@ void resolver_attribute(struct resolver *resolver, const struct sample *sample, 
 		}
 		library_recover(library);
 	}
-	*attribution = (struct attribution){ .class = CLASS_UNPLACED, .reason = REASON_NO_TEXT, .kernel = kernel,
-					     .process = machine_process(library->machine, sample->pid) };
+	*attribution =
+		(struct attribution){ .class = CLASS_UNPLACED,
+				      .reason = REASON_NO_TEXT,
+				      .kernel = kernel,
+				      .process = machine_process(library->machine, sample->pid) };
 }
 
 const struct error *resolver_object_problem(struct resolver *resolver, const char *object)
@@ -133,17 +142,24 @@ static void list_guarded(void *context)
 {
 	struct listing_request *request = context;
 	struct library *library = request->library;
-	struct module *module = machine_find_module(library->machine, request->site->build_id, request->site->object);
+	struct module *module = machine_find_module(library->machine, request->site->build_id,
+						    request->site->object);
 	enum reason ignored;
 
 	if (!module || !module->image)
 		return;
 
-	struct object *object = library_object(library, &(struct place){ PLACE_IMAGE, module, 0 }, &ignored);
-	struct spot *spot = object ? library_spot(library, object, request->site->insn + object->program->info->display_base) : NULL;
+	struct object *object =
+		library_object(library, &(struct place){ PLACE_IMAGE, module, 0 }, &ignored);
+	struct spot *spot =
+		object ? library_spot(library, object,
+				      request->site->insn + object->program->info->display_base)
+		       : NULL;
 
 	if (spot && spot->routine)
-		request->listing = list_function(object, spot->routine->function, &(struct listing_options){ .all_lines = true, .sources = true });
+		request->listing = list_function(
+			object, spot->routine->function,
+			&(struct listing_options){ .all_lines = true, .sources = true });
 }
 
 struct listing *resolver_list(struct resolver *resolver, const struct site *site)

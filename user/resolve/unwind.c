@@ -58,14 +58,16 @@ bool unwind_step(struct inquiry *inquiry, struct stack_frame *frame)
 
 	const struct frame_rule *rule = frame->spot->rule;
 
-	if (rule->return_address_saved ? !read_stack(inquiry, frame_address + rule->return_address_at, &return_address)
-				       : arch->link_register == REGISTER_NONE || frame->spot != inquiry->spot ||
-						 !read_known(&frame->registers, arch->link_register, &return_address))
+	if (rule->return_address_saved
+		    ? !read_stack(inquiry, frame_address + rule->return_address_at, &return_address)
+		    : arch->link_register == REGISTER_NONE || frame->spot != inquiry->spot ||
+			      !read_known(&frame->registers, arch->link_register, &return_address))
 		return false;
 	restore_registers(inquiry, frame, rule, frame_address);
 	return_address = arch->strip_address(return_address);
 
-	struct place place = machine_find_code(inquiry->library->machine, inquiry->process, return_address - 1, inquiry->result->kernel);
+	struct place place = machine_find_code(inquiry->library->machine, inquiry->process,
+					       return_address - 1, inquiry->result->kernel);
 	struct object *object = inquiry_object(inquiry, place, &frame->registers.bias);
 
 	if (!object)

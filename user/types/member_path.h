@@ -31,7 +31,7 @@ struct member_query {
 	u32 size;
 	u8 usage;		   /* enum usage */
 	bool in_array;		   /* the object is known to have neighbours of its own type */
-	bool single; /* it is known to have none */
+	bool single;		   /* it is known to have none */
 	u64 bits;		   /* of the accessed bytes, those that matter; 0 for all */
 	struct type *value_target; /* what the value is known to point to, or NULL */
 	struct position inner; /* the same place in a type known to be nested here; may be unset */
