@@ -22,3 +22,5 @@ $(BUILD)/bpf/%.skel.h: $(BUILD)/bpf/%.bpf.o
 $(BPF_PROGRAMS:%=$(BUILD)/user/capture/%.o): $(BUILD)/user/capture/%.o: $(BUILD)/bpf/%.skel.h
 
 .SECONDARY: $(BPF_PROGRAMS:%=$(BUILD)/bpf/%.bpf.o)
+
+$(BUILD)/tidy/bpf/%.ok: TIDY_CFLAGS = $(BPF_CFLAGS)

@@ -108,7 +108,8 @@ def test_inside_a_time_namespace(awkward, start):
 
 
 def test_capabilities_suffice_without_root_powers(awkward, start):
-    assert_named(wrapped("setpriv", "--bounding-set=-all,+bpf,+perfmon,+sys_ptrace,+dac_read_search",
+    kept = "-all,+bpf,+perfmon,+sys_ptrace,+dac_read_search"
+    assert_named(wrapped("setpriv", f"--bounding-set={kept}",
                          DTLIVE, "--format", "json", "-u", "-d", 0.3, "-p", start(awkward).pid))
 
 

@@ -106,8 +106,8 @@ static void keep(struct recorder *recorder, struct source_entry start, const voi
 	if (!entry || recorder->source_bytes + entry->entry.size > recorder->limit / 2) {
 		if (!recorder->told_of_omission)
 			notice("raise --record-limit to 16M or more, or sample with -u",
-			       "%s has no room for all of the kernel's symbols, types and code, so a "
-			       "replay will name fewer kernel samples",
+			       "%s has no room for all of the kernel's data, so a replay "
+			       "will name fewer kernel samples",
 			       recorder->file.name);
 		recorder->told_of_omission = true;
 	} else if (make_room(recorder, entry->entry.size)) {

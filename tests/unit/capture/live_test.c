@@ -15,6 +15,9 @@
 
 #include "tests/unit/unit.h"
 
+/* For work whose stack and faults must be its own. */
+#define UNSANITIZED __attribute__((no_sanitize("address", "thread")))
+
 #define MARK 0x1122334455667788
 #define PAGE_COUNT 64
 #define PAGE_SPACING 65536
@@ -102,7 +105,7 @@ static const void *next_of_kind(enum record_kind kind)
 	return NULL;
 }
 
-static __attribute__((no_sanitize("address", "thread"))) void spin_with_mark(void)
+static UNSANITIZED void spin_with_mark(void)
 {
 	volatile u64 on_stack[32] = { [16] = MARK };
 	u64 in_register = MARK;
@@ -141,8 +144,8 @@ TEST(samples_hold_registers_and_stack)
 
 static void call_the_kernel(void)
 {
-	for (;;)
-		access("/", F_OK);
+	while (!access("/", F_OK))
+		continue;
 }
 
 /* 0 if the kernel does not list it. */
@@ -251,7 +254,7 @@ TEST(a_watchpoint_follows_threads_and_children)
 	assert_int_equal(in_main, 3);
 }
 
-static void *fault_for_ever(void *unused)
+static UNSANITIZED void *fault_for_ever(void *unused)
 {
 	volatile u8 *page = mmap(NULL, (size_t)1 << 30, PROT_READ,
 				 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -286,7 +289,7 @@ TEST(threads_born_during_attach_are_sampled_once)
 		const struct sample *sample = next_of_kind(RECORD_SAMPLE);
 		uintptr_t last = (uintptr_t)map_get(&last_fault, sample->tid);
 
-		if (sample->address % PAGE_SPACING % 4096 || sample->tid == child.pid)
+		if (sample->address % 4096 || sample->tid == child.pid)
 			continue;
 		assert_int_not_equal(sample->address, last);
 		if (sample->address == last + PAGE_SPACING)

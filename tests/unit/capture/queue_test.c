@@ -8,7 +8,7 @@
 
 static void add_sample(struct queue *queue, u64 number, u64 time)
 {
-	struct sample sample = { .header = { sizeof(sample), RECORD_SAMPLE }, .ip = number };
+	struct sample sample = { .header = { sizeof(sample), RECORD_SAMPLE, 0, 0 }, .ip = number };
 
 	queue_add(queue, &sample.header, time);
 }
