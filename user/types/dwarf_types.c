@@ -246,6 +246,7 @@ static void add_member(struct dwarf_reader *reader, struct type *owner, Dwarf_Di
 		       struct layout *layout)
 {
 	struct member member = { .base = dwarf_tag(die) == DW_TAG_inheritance };
+	u64 alignment;
 
 	if (dwarf_hasattr(die, DW_AT_declaration))
 		return;
@@ -262,6 +263,8 @@ static void add_member(struct dwarf_reader *reader, struct type *owner, Dwarf_Di
 		note_damage(reader, "a member does not fit in its type");
 		return;
 	}
+	if (die_number(die, DW_AT_alignment, &alignment) && !(alignment & (alignment - 1)))
+		member.alignment = alignment;
 	owner->nontrivial |= member.virtual_base;
 	vector_push(&layout->members, member);
 }
