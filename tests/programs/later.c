@@ -17,6 +17,11 @@ struct tally {
 /* A chain of atomic additions is slow enough to take most of a timer's samples. */
 NOINLINE void *work(struct tally *tally)
 {
+#ifdef LIBRARY
+	/* Not the caller's, whose debug info would name it. */
+	tally = calloc(1, sizeof(*tally));
+	HIDE(tally);
+#endif
 	for (;;)
 		__atomic_fetch_add(&tally->hits, 1, __ATOMIC_SEQ_CST);
 }

@@ -58,6 +58,28 @@ static enum verdict edge_taken(const struct suspects *suspects, const struct ins
 	return taken == VERDICT_YES ? VERDICT_NO : VERDICT_YES;
 }
 
+/*
+ * Compilers enter `while (node) node = node->next` by a jump over the body to the test. That jump
+ * runs once and waits for nothing, so it is no rival to the end of the body.
+ */
+static bool jumps_into_loop(const struct graph *graph, u32 from, u32 block)
+{
+	u32 top = from + 1;
+
+	if (graph->instructions.items[graph->blocks.items[from].end - 1].insn.control !=
+	    CONTROL_JUMP)
+		return false;
+	while (top < block && graph->blocks.items[top].padding)
+		top++;
+	for (u32 i = 0; top < block && i < graph->blocks.items[top].predecessors.count; i++) {
+		const struct edge *back = block_predecessor(graph, top, i);
+
+		if (back->from == block && back->kind == EDGE_JUMPS)
+			return true;
+	}
+	return false;
+}
+
 static void gather_suspects(struct suspects *suspects, u32 block)
 {
 	const struct graph *graph = &suspects->function->graph;
@@ -72,7 +94,8 @@ static void gather_suspects(struct suspects *suspects, u32 block)
 			add_suspect(suspects, (struct blame){ BLAME_CALLER, 0, true }, false);
 		} else if (from->first == from->end) {
 			gather_suspects(suspects, edge->from);
-		} else if (edge->kind != EDGE_HIDDEN) {
+		} else if (edge->kind != EDGE_HIDDEN &&
+			   !jumps_into_loop(graph, edge->from, block)) {
 			enum verdict taken =
 				edge_taken(suspects, &graph->instructions.items[from->end - 1].insn,
 					   edge->kind);
