@@ -175,14 +175,14 @@ def test_samples_lost_while_stopped_are_counted(awkward, start, background):
 
 
 def test_lost_mappings_are_read_again(awkward, build, start, background):
-    process = start(awkward, "flood", build("chase.c"))
+    process = start(awkward, "flood", build("awkward.c", flags="-O1 -g"))
     os.sched_setaffinity(process.pid, {min(os.sched_getaffinity(0))})
     dtlive = attach(background, process.pid, "-u")
     dtlive.send_signal(signal.SIGSTOP)
     print(file=process.stdin, flush=True)
     assert process.stdout.readline() == "ready\n"
     dtlive.send_signal(signal.SIGCONT)
-    assert any(share(result, "struct node", "next") > 50 for result in next_dumps(dtlive))
+    assert any(share(result, "struct tally", "hits") > 50 for result in next_dumps(dtlive))
 
 
 def test_exec_that_gains_privilege_is_reported(awkward, background):
@@ -192,12 +192,13 @@ def test_exec_that_gains_privilege_is_reported(awkward, background):
     assert "gained privilege" in dtlive.communicate(timeout=support.TIMEOUT)[1]
 
 
-def test_cgroup_of_our_own(awkward, start, chase):
+def test_cgroup_of_our_own(awkward, start):
     mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
     roots = [m[1] for m in mounts if "perf_event" in m[3]] + [m[1] for m in mounts
                                                               if m[2] == "cgroup2"]
     group = Path(roots[0], f"dtlive-test-{os.getpid()}")
     process = start(awkward)
+    start(awkward)
     (group / "below").mkdir(parents=True)
     try:
         (group / "below/cgroup.procs").write_text(str(process.pid))

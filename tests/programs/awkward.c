@@ -49,7 +49,6 @@ static void flood_then_exec(char **arguments)
 int main(int argc, char **argv)
 {
 	const char *way = argc > 1 ? argv[1] : "";
-	struct timespec now;
 	pthread_t thread;
 
 	if (strcmp(way, "briefly") == 0) {
@@ -66,7 +65,5 @@ int main(int argc, char **argv)
 		pthread_exit(NULL);
 	if (strcmp(way, "flood") == 0)
 		flood_then_exec(argv + 2);
-	while (strcmp(way, "clock") == 0)
-		clock_gettime(CLOCK_MONOTONIC, &now);
 	work(&tally, -1);
 }

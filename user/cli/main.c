@@ -84,6 +84,7 @@ int main(int argc, char **argv)
 	/* Only the character set: numbers and messages are the same everywhere. */
 	setlocale(LC_CTYPE, "");
 	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
 	if (argc < 2) {
 		help_print_usage(stderr);
 		return STATUS_USAGE;

@@ -1,6 +1,5 @@
 #include "cli/present.h"
 
-#include <signal.h>
 #include <time.h>
 
 #include "cli/commands.h"
@@ -72,7 +71,6 @@ static int write_once(const struct options *options, const struct buffer *docume
 	CLEANUP(output_file_cleanup)
 	struct output_file *file = output_file_create(&settings, &error);
 
-	signal(SIGXFSZ, SIG_IGN);
 	if (!file || output_file_write(file, document, time, &error))
 		return command_failed(&error);
 	return STATUS_DONE;

@@ -101,7 +101,7 @@ static void make_sample(struct sample *sample, const struct model *model)
 	sample->header.kind = RECORD_SAMPLE;
 	sample->tid = random_below(&seed, 300);
 	sample->address = hash_bytes(0, model, sizeof(*model));
-	sample->registers[random_below(&seed, RECORD_REGISTERS)] = seed;
+	sample->registers[seed % RECORD_REGISTERS] = seed;
 	memset(sample->stack, (int)random_below(&seed, 3), sample->stack_size);
 }
 
@@ -198,10 +198,10 @@ static void assert_source_answers(struct stream *stream)
 	assert_non_null(strstr(error.cause, "BTF of xfs"));
 }
 
-TEST(a_replay_gives_the_same_bytes)
+static void assert_replays(const char *file, u64 expected)
 {
-	u64 expected = record_stream(5000, 0, 4000), hash = 0;
-	AUTO_CLOSE int fd = open(path, O_RDONLY);
+	u64 hash = 0;
+	AUTO_CLOSE int fd = open(file, O_RDONLY);
 	CLEANUP(stream_cleanup)
 	struct stream *stream = stream_open_recording(fd, NULL, 0, "", &error);
 	const struct record *record;
@@ -214,6 +214,11 @@ TEST(a_replay_gives_the_same_bytes)
 		hash = hash_bytes(hash, record, record->size);
 	assert_int_equal(hash, expected);
 	assert_int_equal(notices, 0);
+}
+
+TEST(a_replay_gives_the_same_bytes)
+{
+	assert_replays(path, record_stream(5000, 0, 4000));
 }
 
 TEST(on_a_pipe_answers_come_before_their_record)
@@ -341,6 +346,14 @@ TEST(damage_is_refused_or_harmless)
 	assert_in_range(refused, 100, 2900);
 }
 
+/* Written by record_stream(60, 0, 3), and so has the source's entries too. */
+TEST(version_1_reads_as_it_was_written)
+{
+	u64 expected = record_stream(60, 0, 3);
+
+	assert_replays("tests/recordings/version-1-generated.rec", expected);
+}
+
 TEST(a_newer_version_is_refused_by_name)
 {
 	AUTO_CLOSE int fd = -1;
@@ -379,6 +392,8 @@ int main(void)
 		cmocka_unit_test_setup_teardown(a_cut_anywhere_leaves_the_whole_records, set_up,
 						tear_down),
 		cmocka_unit_test_setup_teardown(damage_is_refused_or_harmless, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(version_1_reads_as_it_was_written, set_up,
+						tear_down),
 		cmocka_unit_test_setup_teardown(a_newer_version_is_refused_by_name, set_up,
 						tear_down),
 		cmocka_unit_test_setup_teardown(a_full_disk_is_named, set_up, tear_down),
