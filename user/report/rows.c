@@ -167,10 +167,18 @@ void field_label(struct buffer *out, const struct dump_field *field)
 		buffer_printf(out, "via %s", text_without_keyword(field->via));
 }
 
+/* These only keep static functions of different files apart, which the source line does too. */
+static size_t length_without_linker_suffix(const char *function)
+{
+	const char *suffix = strstr(function, ".lto_priv.") ?: strstr(function, ".llvm.");
+
+	return suffix ? (size_t)(suffix - function) : strlen(function);
+}
+
 void site_label(struct buffer *out, const struct site *site)
 {
 	if (site->function)
-		buffer_puts(out, site->function);
+		buffer_append(out, site->function, length_without_linker_suffix(site->function));
 	else
 		buffer_printf(out, "%s+%#" PRIx64, file_name(site->object), site->insn);
 	if (site->source)

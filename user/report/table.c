@@ -188,6 +188,18 @@ static void put_cell(struct buffer *out, const struct table *table, enum column 
 		text_cell(out, text, table->widths[column], &table->style);
 }
 
+/* Half a source line is of no use, so the function gets the room. */
+static void put_site(struct buffer *out, const struct table *table, const struct row *row)
+{
+	CLEANUP(buffer_free) struct buffer text = {};
+	size_t width = text_width(cell_text(&text, table->rows, row, COLUMN_SITE));
+
+	if (width > table->widths[COLUMN_SITE] && table->rows->by != BY_FUNCTION &&
+	    row->site->site.source)
+		buffer_truncate(&text, text.size - strlen(row->site->site.source) - GAP);
+	put_cell(out, table, COLUMN_SITE, buffer_text(&text));
+}
+
 void table_heading(struct buffer *out, const struct table *table)
 {
 	for (enum column column = 0; column < TABLE_COLUMNS; column++) {
@@ -210,6 +222,8 @@ void table_row(struct buffer *out, const struct table *table, const struct row *
 		if (column == COLUMN_BAR)
 			text_bar(out, row->field ? row->samples : 0, rows->list.items[0].samples,
 				 table->widths[column], &table->style);
+		else if (column == COLUMN_SITE)
+			put_site(out, table, row);
 		else
 			put_cell(out, table, column, cell_text(&text, rows, row, column));
 		text_repeat(out, " ", GAP);
@@ -353,10 +367,30 @@ static void note_reasons(struct buffer *out, const struct dump *dump,
 	}
 }
 
+/* Where a good part has no name, the reader needs to know what would help. */
+static void note_unnamed(struct buffer *out, const struct dump *dump,
+			 const struct text_style *style)
+{
+	CLEANUP(buffer_free) struct buffer list = {};
+
+	if (dump->classes[CLASS_UNTYPED] + dump->classes[CLASS_UNPLACED] <= dump->total / 3)
+		return;
+	for (enum reason reason = REASON_NONE + 1; reason < REASON_COUNT; reason++) {
+		u64 samples = reason_samples(dump, reason_name(reason));
+
+		if (samples > dump->total / 50)
+			buffer_printf(&list, "%s%s %s", list.size ? ", " : "",
+				      text_percent(samples, dump->total).text, reason_name(reason));
+	}
+	if (list.size)
+		note(out, style, "not named:", list.bytes);
+}
+
 void table_notes(struct buffer *out, const struct dump *dump, const struct text_style *style)
 {
 	static const char *const experimental[] = { "mem-loads", "mem-stores", "ibs_op" };
 
+	note_unnamed(out, dump, style);
 	note_reasons(out, dump, style);
 	if (dump->event.approximate)
 		note(out, style, "this event",

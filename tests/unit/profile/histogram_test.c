@@ -180,6 +180,7 @@ TEST(lost_samples_are_not_in_the_total_and_get_a_note)
 	dump->event = (struct dump_event){ .name = "ibs_op", .approximate = true };
 	table_notes(&notes, dump, &(struct text_style){ .width = 200 });
 	assert_non_null(strstr(notes.bytes, "1,234 samples were lost"));
+	assert_non_null(strstr(notes.bytes, "not named: 100% irq_masked"));
 	assert_non_null(strstr(notes.bytes, "use -e cycles"));
 	assert_non_null(strstr(notes.bytes, "approximate"));
 	assert_non_null(strstr(notes.bytes, "ibs_op is experimental"));
