@@ -29,7 +29,7 @@ deb: $(BUILD)/dtlive ## build a Debian package for this machine's release
 	$(if $(TRIPLET),$(error a package's dependencies can only be found on its own architecture))
 	rm -rf $(BUILD)/deb
 	$(MAKE) -s install PREFIX=/usr UNITDIR=/lib/systemd/system DESTDIR=$(BUILD)/deb/debian/dtlive
-	packaging/deb/build $(BUILD)/deb $(VERSION) $(BUILD)
+	packaging/deb/pack $(BUILD)/deb $(VERSION) $(BUILD)
 
 # The linker warns of dlopen(), which only the optional debuginfod client needs.
 $(BUILD)/static/dtlive: $(BUILD)/user/cli/main.o $(BUILD)/libdtlive.a

@@ -163,7 +163,7 @@ def test_anything_else_gets_the_file_line_and_cause(case, tmp_path):
 
 
 def test_a_dump_has_a_size_limit():
-    text = '{"a": [' + "null," * (9 << 20) + "null]}"
+    text = '{"a": [' + "0," * (8 << 20) + "0]}"
     assert "over the limit" in support.run("report", "-", input=text, status=1).stderr
 
 
