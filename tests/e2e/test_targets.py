@@ -150,6 +150,13 @@ def test_low_descriptor_limit(awkward, start, limit):
         assert support.check_dump(*support.json_lines(result.stdout))["samples"]["total"]
 
 
+def test_more_files_than_descriptors(awkward):
+    script = f"for i in $(seq 150); do cp /bin/true {awkward}$i; {awkward}$i; done"
+    assert_named(wrapped("prlimit", "--nofile=64", DTLIVE, "--format", "json", "-u", "--",
+                         "sh", "-c", f"{script}; for i in $(seq 12); do cp {awkward} {awkward}.$i; "
+                         f"{awkward}.$i briefly; done"))
+
+
 def test_command_keeps_its_own_descriptor_limit():
     output = subprocess.check_output(["prlimit", "--nofile=777:", DTLIVE, "-u", "-o", "/dev/null",
                                       "--", "sh", "-c", "ulimit -n; ls /proc/$$/fd"], text=True)

@@ -21,3 +21,7 @@ def test_only_the_cpus_that_are_listed(guest):
 
 def test_work_that_leaves_an_offline_cpu_is_still_seen(guest):
     assert walker_cpus(guest, "offline") == {0}
+
+
+def test_a_cpu_that_comes_online_is_mentioned(guest):
+    assert "CPU 1 has come online" in guest.notices("online")

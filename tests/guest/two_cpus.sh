@@ -6,4 +6,6 @@ step first dtlive --format samples -a -u -C 0 -d 2
 step second dtlive --format samples -a -u -C 1 -d 2
 echo 0 >/sys/devices/system/cpu/cpu1/online
 step offline dtlive --format samples -a -u -d 2
+(until [ -s online.out ]; do sleep 0.1; done; echo 1 >/sys/devices/system/cpu/cpu1/online) &
+sample online -a -u -i 0.5 -d 8
 stop_work

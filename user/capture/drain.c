@@ -44,6 +44,7 @@ struct drain {
 	VECTOR(struct cursor) heap;
 	bool saw_exec;
 	u64 modules_hash;
+	struct cpus online;
 };
 
 /* False if the ring has nothing from before the horizon. */
@@ -149,6 +150,21 @@ static u64 hash_modules(void)
 	return hash;
 }
 
+/* An event on a CPU dies when that goes offline, and does not come back with it. */
+static void check_cpus(struct drain *drain)
+{
+	struct cpus before = drain->online;
+
+	cpus_of_machine(&drain->online, "online");
+	for_each_cpu(cpu, &drain->online) {
+		if (!cpus_has(&before, cpu)) {
+			notice("start dtlive again to include it",
+			       "CPU %d has come online, and may not be sampled", cpu);
+			return;
+		}
+	}
+}
+
 static void keep_house(struct drain *drain, u64 now)
 {
 	struct record changed = { .size = sizeof(changed), .kind = RECORD_MODULES };
@@ -156,6 +172,8 @@ static void keep_house(struct drain *drain, u64 now)
 
 	if (hash != drain->modules_hash && queue_add(drain->parts.queue, &changed, now))
 		drain->modules_hash = hash;
+	if (!drain->parts.target->processes.count)
+		check_cpus(drain);
 	tracker_sweep(drain->parts.tracker, now);
 	if (now > FILE_LIFETIME)
 		file_cache_expire(drain->parts.files, now - FILE_LIFETIME);
@@ -269,6 +287,7 @@ struct drain *drain_create(const struct drain_parts *parts, struct error *error)
 	drain->parts = *parts;
 	drain->processes_left = parts->target->processes.count;
 	drain->clock_offset = time_namespace_offset();
+	cpus_of_machine(&drain->online, "online");
 	drain->modules_hash = parts->watches_modules ? hash_modules() : 0;
 
 	int problem = watch_all(drain) ?: start_thread(drain);

@@ -68,7 +68,7 @@ static int add_ring(struct sampler *sampler, size_t size)
 	if (memory == MAP_FAILED)
 		return -1;
 	ring->consumed = memory;
-	memory = mmap(NULL, page + 2 * size, PROT_READ, MAP_SHARED, fd, (off_t)page);
+	memory = mmap(NULL, page + size + page, PROT_READ, MAP_SHARED, fd, (off_t)page);
 	if (memory == MAP_FAILED)
 		return -1;
 	ring->produced = memory;
@@ -196,7 +196,7 @@ void sampler_destroy(struct sampler *sampler)
 		if (ring->consumed)
 			munmap(ring->consumed, getpagesize());
 		if (ring->produced)
-			munmap((void *)ring->produced, getpagesize() + 2 * ring->size);
+			munmap((void *)ring->produced, 2 * getpagesize() + ring->size);
 		close(ring->fd);
 	}
 	vector_free(&sampler->rings);

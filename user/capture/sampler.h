@@ -12,7 +12,7 @@ struct sample_ring {
 	size_t size;
 	u64 *consumed;
 	const u64 *produced;
-	const u8 *data; /* mapped twice in a row, so that no entry wraps */
+	const u8 *data; /* its first page is mapped again after it, so that no entry wraps */
 };
 
 /* Makes a ring for each of `cpus`. `target` is for messages. */
