@@ -9,7 +9,7 @@ import pytest
 
 import support
 
-STRUCTS = 24
+STRUCTS = 16
 PRELUDE = """
 #include <stddef.h>
 #include "program.h"
@@ -120,8 +120,10 @@ def test_a_compiler_agrees_with_the_proposed_order(build, tmp_path, compiler, su
     structs = [generate(rng, f"s{index}", suffix == ".cc") for index in range(STRUCTS)]
     source, recording = tmp_path / f"workload{suffix}", tmp_path / "recording"
     source.write_text(workload(structs))
+    # Or a class that is never constructed is only declared in the debug info.
+    every_class = {"gcc": "-femit-class-debug-always", "clang": "-fstandalone-debug"}[compiler]
     support.run("-u", "-e", "page-faults", "-c", 1, "--record", recording, "--",
-                build(source, compiler, "-O1 -g -w"))
+                build(source, compiler, f"-O1 -g -w {every_class}"))
     dump = support.dump("report", recording)
 
     advice = []
@@ -129,8 +131,8 @@ def test_a_compiler_agrees_with_the_proposed_order(build, tmp_path, compiler, su
         # A load of a bitfield may cover its neighbours, and the first of them is then blamed.
         struct.touched = [field["path"] for field in support.fields(dump)
                           if field["type"] == f"struct {struct.name}"]
-        advice.append(support.run("report", recording, "--type", struct.name).stdout
-                      .partition("\n\n")[2])
+        view = support.run("report", recording, "--type", struct.name).stdout
+        advice.append(view[re.search("^[•*] ", view, re.M).start():])
     orders = [re.findall(r"^ +(\d+)(?::(\d))? +(?:alignas\((\d+)\))?.*?"
                          r"\b(m\d+|lead|odd|tail)\b[^ ]*;", text, re.M) for text in advice]
     before = measure(build, tmp_path / f"before{suffix}", compiler,

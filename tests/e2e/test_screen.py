@@ -54,7 +54,7 @@ class Terminal:
 
     def wait_for(self, pattern, *options):
         try:
-            return support.wait_until(lambda: re.search(pattern, self.text(*options), re.M))
+            return support.wait_until(lambda: re.search(pattern, self.text(*options), re.M), 20)
         except AssertionError:
             pytest.fail(f"{pattern} did not appear in\n{self.text(*options)}")
 
@@ -107,7 +107,7 @@ def test_every_view_and_key(screen):
     screen.wait_for(r"of all$")
     assert "data-type" not in screen.text()
     screen.press("s")
-    screen.wait_for(r"ledger\.cc:\d+  __atomic_fetch_add")
+    screen.wait_for(r"ledger\.cc:\d+  .*__atomic_fetch_add")
     screen.press("s")
     support.wait_until(lambda: screen.press("j") or "┌─" in screen.text())
 

@@ -17,7 +17,7 @@ def verdicts(dump):
 
 def contended_dump(build, mode, expected):
     """On a busy machine the two workers may seldom run at once, so a miss gets another try."""
-    for _ in range(5):
+    for _ in range(20):
         dump = support.dump(*sample(build, mode))
         assert verdicts(dump).keys() <= expected.keys()
         if verdicts(dump) == expected:

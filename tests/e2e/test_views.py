@@ -3,7 +3,6 @@ import html.parser
 import os
 import re
 import shutil
-import signal
 import subprocess
 
 import pytest
@@ -22,7 +21,7 @@ def recording(build, tmp_path_factory):
             ledger.stdout.readline()
             support.run("-p", ledger.pid, "-u", "-F", 4999, "-d", 1, "--record", path)
         finally:
-            ledger.send_signal(signal.SIGKILL)
+            ledger.kill()
     return path
 
 
@@ -69,11 +68,11 @@ def test_written_and_read_members_on_one_line_are_named(build, tmp_path):
     assert "Line 0 now holds write-hot `count` with read-hot `limit`" in text
 
 
-def test_a_json_dump_has_a_layout_of_its_sampled_members(recording, tmp_path):
+def test_a_json_dump_has_a_heat_map_of_its_sampled_members(recording, tmp_path):
     view(recording, "--format", "json", "-o", tmp_path / "dump.json")
-    text = view(tmp_path / "dump.json", "--type", "Account").stdout
-    assert_in_order(text, "88 +8  balance", "168 +8  limits.overdraft", "span 2 cache lines")
-    assert "holder" not in text
+    document = Document(view(tmp_path / "dump.json", "--format", "html").stdout)
+    assert "limits.overdraft: offset 168, size 8" in document.titles()
+    assert "span 2 cache lines" in document.text and "holder" not in document.text
 
 
 @pytest.mark.parametrize("option, name, candidate", [
@@ -85,7 +84,7 @@ def test_an_unknown_name_lists_candidates(recording, option, name, candidate):
 
 def test_code_shows_shares_and_types(recording):
     text = view(recording, "--annotate", "settle").stdout
-    assert text.splitlines()[0].endswith("[Type]")
+    assert re.search(r"^bank::settle.*\[Type\]$", text, re.M)
     assert f"# data-type: {ACCOUNT} +0xa8 (limits.overdraft)" in text
     share = re.search(r"^ *([\d.]+)% .*# data-type: .* \+0x58 \(balance\)$", text, re.M)
     assert float(share[1]) > 30

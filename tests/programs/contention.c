@@ -1,8 +1,10 @@
 /* Two workers on two CPUs, and one cache line. Usage: contention WHAT-THEY-DO */
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <time.h>
 
@@ -112,7 +114,8 @@ int main(int argc, char **argv)
 	if (is("forked") || is("mapped")) {
 		long child = fork() == 0;
 
-		alarm(120);
+		if (child)
+			prctl(PR_SET_PDEATHSIG, SIGKILL);
 		work((void *)child);
 	}
 	if (!is("migrating"))

@@ -50,11 +50,13 @@ NOINLINE void settle(Customer *accounts, uint64_t *state)
 	uint64_t random = *state;
 
 	for (int i = 0; i < 3000; i++) {
-		__atomic_fetch_add(&accounts[random_below(&random, HEAP_COUNT(Customer))].balance,
-				   1, __ATOMIC_SEQ_CST);
-		if (i % 3 == 0)
-			random += accounts[random_below(&random, HEAP_COUNT(Customer))]
-					  .limits.overdraft;
+		for (int j = 0; j < 3; j++) {
+			Customer *payee = &accounts[random_below(&random, HEAP_COUNT(Customer))];
+
+			HIDE(random);
+			random += __atomic_fetch_add(&payee->balance, 2, __ATOMIC_SEQ_CST) & 1;
+		}
+		random += accounts[random_below(&random, HEAP_COUNT(Customer))].limits.overdraft;
 	}
 	*state = random;
 }
@@ -63,17 +65,22 @@ NOINLINE void audit(Audit *audits, uint64_t *state)
 {
 	uint64_t random = *state;
 
-	for (int i = 0; i < (auditing ? 30000 : 300); i++)
+	for (int i = auditing ? 60000 : 1000; i; i--) {
+		Audit *audit = &audits[random_below(&random, HEAP_COUNT(Audit))];
+
 #line 1 "<script>document.title='owned'<img src=x>\033[2J.cc"
-		random += audits[random_below(&random, HEAP_COUNT(Audit))].visits;
+		random += audit->visits;
+		HIDE(random);
+	}
 	*state = random;
 }
 } // namespace bank
 
 int main()
 {
-	auto *accounts = new (heap()) bank::Customer[HEAP_COUNT(bank::Customer)];
-	auto *audits = static_cast<bank::Audit *>(heap());
+	void *memory = heap(); /* audits only read, so the two can overlap */
+	auto *accounts = new (memory) bank::Customer[HEAP_COUNT(bank::Customer)];
+	auto *audits = static_cast<bank::Audit *>(memory);
 	uint64_t state = 1;
 
 	signal(SIGUSR1, [](int) { bank::auditing = 1; });

@@ -167,9 +167,10 @@ static void put_source(struct code *code, size_t line)
 	    (before && before->line == source->line && same_text(before->file, source->file)))
 		return;
 	put_gutter_between(code, line);
-	page_printf(code->page, STYLE_FAINT, "%s:%u  ", basename(source->file), source->line);
+	page_fit(code->page, STYLE_FAINT, page_room(code->page) / 2, basename(source->file));
+	page_printf(code->page, STYLE_FAINT, ":%u  ", source->line);
 	source_text_line(&code->source, source, &text);
-	page_put(code->page, STYLE_STRONG, buffer_text(&text));
+	page_clip(code->page, STYLE_STRONG, buffer_text(&text));
 	end_line(code, 0);
 }
 

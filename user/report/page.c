@@ -86,6 +86,22 @@ void page_cell(struct page *page, enum style style, unsigned int columns, const 
 	page_tab(page, end);
 }
 
+void page_clip(struct page *page, enum style style, const char *text)
+{
+	CLEANUP(buffer_free) struct buffer safe = {};
+	struct text_style text_style = page_style(page);
+
+	text_name(&safe, text, &text_style);
+	while (text_width(buffer_text(&safe)) > page_room(page)) {
+		size_t size = safe.size - 1;
+
+		while (size && ((u8)safe.bytes[size] & 0xc0) == 0x80)
+			size--;
+		buffer_truncate(&safe, size);
+	}
+	append(page, style, buffer_text(&safe));
+}
+
 unsigned int page_room(const struct page *page)
 {
 	unsigned int width = page_style(page).width;

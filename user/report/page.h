@@ -48,6 +48,9 @@ void page_printf(struct page *page, enum style style, const char *format, ...) P
 void page_fit(struct page *page, enum style style, unsigned int columns, const char *name);
 void page_cell(struct page *page, enum style style, unsigned int columns, const char *name);
 
+/* Text that is not a name, and so is only cut off at the edge of the page. */
+void page_clip(struct page *page, enum style style, const char *text);
+
 /* Whole lines, each with its newline. */
 void page_put_lines(struct page *page, enum style style, const char *text);
 
