@@ -9,16 +9,25 @@ from types import SimpleNamespace
 
 import pytest
 
-from support import DTLIVE, PROGRAMS, dump, dumps, fields, json_lines, run, samples
+from support import PROGRAMS, dump, dumps, fields, json_lines, run, samples
 
 UTF8 = os.environ | {"LC_ALL": "C.UTF-8", "COLUMNS": "120"}
+
+
+def record(path, command, *arguments):
+    """Samples a program once it is ready, and returns the live dumps."""
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as target:
+        try:
+            assert target.stdout.readline() == b"ready\n"
+            return dumps("-p", target.pid, "-u", "--record", path, *arguments)
+        finally:
+            target.kill()
 
 
 @pytest.fixture(scope="module")
 def recorded(build, tmp_path_factory):
     path = tmp_path_factory.mktemp("recorded") / "shapes.rec"
-    live = dumps("-u", "-d", 1, "-i", "250ms", "--record", path, "--", build("shapes.c"),
-                 "returned")
+    live = record(path, [build("shapes.c"), "returned"], "-d", 1, "-i", "250ms")
     return SimpleNamespace(path=path, live=live, total=dump("report", path))
 
 
@@ -70,7 +79,7 @@ def test_samples_agree_with_the_dump(recorded):
 def test_default_table(recorded):
     summary, rows = table(recorded).split("\n\n")[:2]
     heading, first = rows.splitlines()[:2]
-    assert "cpu-clock 997 Hz  1.0 s" in summary
+    assert re.match(r"shapes \(\d+\)  cpu-clock 997 Hz  1\.0 s", summary)
     assert f"{recorded.total['samples']['total']:,} samples: " in summary
     assert heading.split() == "SHARE TYPE FIELD OFFSET LINE WRITES HOTTEST IN".split()
     assert re.fullmatch(r" \d\d\.\d%  █{10}  struct queue +load\.window +152 +2 +0%  "
@@ -121,8 +130,7 @@ def hostile(build, tmp_path_factory):
     binary = folder / os.fsdecode(PROCESS)
     binary.write_bytes(re.sub(b"([TMS])\\1{%d}" % (len(TYPE) - 1), lambda _: TYPE, code))
     binary.chmod(0o755)
-    subprocess.run([DTLIVE, "-u", "-d", "0.7", "--record", folder / "rec", "--", binary],
-                   check=True, capture_output=True)
+    record(folder / "rec", [binary], "-d", 0.4)
     return folder / "rec"
 
 
@@ -135,6 +143,11 @@ def test_hostile_names_stay_text(hostile, arguments):
     assert not re.search(r"[\0-\x08\x0b-\x1f\x7f]", text)
     assert '"\n' not in text and "[1m" in text
     assert "html" not in arguments or '[1m\\xfe<i>' not in text
+
+
+def test_a_hostile_command_line_stays_text():
+    result = run("-u", "--", "true", os.fsdecode(PROCESS), env=UTF8)
+    assert r'true a"\x0a\x1b[2J\\xff<b>' in result.stdout
 
 
 def test_hostile_names_survive_json(hostile):
