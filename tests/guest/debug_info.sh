@@ -2,5 +2,5 @@
 # /usr/lib/debug has the DWARF of vmlinux and of the overlay module.
 
 look_up_paths
-sample dwarf -p "$worker" -k -d 1
+sample dwarf 1 -p "$worker" -k
 stop_work

@@ -6,27 +6,25 @@ step faults dtlive --format samples -e page-faults -c 1 -- walker fault
 
 work walker
 echo "$worker" >walker.pid
-sample process -p "$worker" -u -d 0.3
-sample process_cycles -p "$worker" -u -d 0.3 -e cycles
-sample all_cycles -a -u -d 0.3 -e cycles
-sample absent_cpu -a -u -d 0.3 -C 1
+sample process 0.3 -p "$worker" -u
+sample process_cycles 0.3 -p "$worker" -u -e cycles
+sample all_cycles 0.3 -a -u -e cycles
+sample absent_cpu 0.3 -a -u -C 1
 
 mkdir -p /jail/srv /sys/fs/cgroup/service/inner
 mv /opt/bin/jailed /jail/srv/
-work unshare -pfm unshare -pf chroot /jail /srv/jailed
-sleep 0.3
-pidof jailed >jailed.pid
-workers="$workers $(cat jailed.pid)"
-renice -n 19 -p "$(cat jailed.pid)"
+unshare -pfm unshare -pf chroot /jail /srv/jailed &
+until pidof jailed >jailed.pid; do sleep 0.1; done
+adopt "$(cat jailed.pid)"
 cat jailed.pid >/sys/fs/cgroup/service/inner/cgroup.procs
-sample cgroup -G /sys/fs/cgroup/service -u -d 0.3
+sample cgroup 0.3 -G /sys/fs/cgroup/service -u
 
 # Its path now holds another program.
 work deleted
 rm /opt/bin/deleted
 cp /opt/bin/walker /opt/bin/deleted
-work sh -c 'while :; do brief 100000; done'
-sample processes -a -u -C 0 -d 1.5
+work sh -c 'while :; do brief 30000; done'
+sample processes 1 -a -u -C 0
 stop_work
 
 # shellcheck disable=SC2016 # for the inner shell
@@ -35,15 +33,15 @@ step inside unshare -pfm --mount-proc sh -c \
 
 work walker
 look_up_paths
-sample all -a -d 1.5 --record all.rec
+sample all 1 -a --record all.rec
 stop_work
 
 look_up_paths
-sample kernel -k -d 0.7 --vmlinux /opt/bin/walker
+sample kernel 0.7 -k --vmlinux /opt/bin/walker
 work walker
 echo 2 >/proc/sys/kernel/kptr_restrict
-sample hidden_symbols -a -d 0.4
+sample hidden_symbols 0.4 -a
 echo 0 >/proc/sys/kernel/kptr_restrict
 echo confidentiality >/sys/kernel/security/lockdown
-sample lockdown -a -d 0.4
+sample lockdown 0.4 -a
 stop_work

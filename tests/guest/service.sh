@@ -38,4 +38,4 @@ step systemd unshare -pfm sh -c 'cd /os && mount -t proc proc proc && mount --rb
 	mount --rbind /dev dev && mount --move . / &&
 	container=test exec chroot . /lib/systemd/systemd --unit=check.service --log-target=console'
 cat /os/log
-sample service report /os/var/log/dtlive/*.json
+step service dtlive report --format json /os/var/log/dtlive/*.json

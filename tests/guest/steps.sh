@@ -14,28 +14,53 @@ step() {
 	echo "$name: status $status at $(cut -d ' ' -f 1 /proc/uptime) s"
 }
 
-# sample NAME OPTION...
+# shellcheck disable=SC2086 # a list of words
+signal_workers() {
+	kill "-$1" $workers
+}
+
+# On one slow CPU, dtlive and the workers would starve each other. So workers are kept stopped
+# while it starts and finishes, and come first while it samples.
+adopt() {
+	workers="$workers $1"
+	renice -n -10 -p "$1"
+	signal_workers STOP
+}
+
+# Sets $worker.
+work() {
+	"$@" &
+	worker=$!
+	sleep 0.1
+	adopt $worker
+}
+
+stop_work() {
+	signal_workers KILL
+	wait
+	workers=
+}
+
+while_working() {
+	local seconds=$1
+
+	shift
+	dtlive -d "$seconds" "$@" &
+	while [ -d /proc/$! ] && ! stat -c %N /proc/$!/fd/* 2>/dev/null | grep -q perf_event; do
+		sleep 0.1
+	done
+	signal_workers CONT
+	sleep "$seconds" 0.1
+	signal_workers STOP
+	wait $!
+}
+
+# sample NAME SECONDS OPTION...
 sample() {
 	local name=$1
 
 	shift
-	step "$name" dtlive --format json "$@"
-}
-
-# Sets $worker. At the lowest priority, so that dtlive starts quickly on a single slow CPU.
-work() {
-	"$@" &
-	worker=$!
-	workers="$workers $worker"
-	renice -n 19 -p $worker
-	sleep 0.05
-}
-
-stop_work() {
-	# shellcheck disable=SC2086 # a list of words
-	kill -KILL $workers
-	wait
-	workers=
+	step "$name" while_working "$@" --format json --skid previous
 }
 
 # A path whose look-up runs both the kernel's own code and a module's.

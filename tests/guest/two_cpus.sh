@@ -2,6 +2,7 @@
 # The clock is the host's here, and samples land only where a basic block starts.
 
 work taskset -c 1 walker
+signal_workers CONT
 step first dtlive --format samples -a -u -C 0 -d 2
 step second dtlive --format samples -a -u -C 1 -d 2
 echo 0 >/sys/devices/system/cpu/cpu1/online
