@@ -37,7 +37,7 @@ sample all 1 -a --record all.rec
 stop_work
 
 look_up_paths
-sample kernel 0.7 -k --vmlinux /opt/bin/walker
+sample kernel 0.7 -k -F 5000 --vmlinux /opt/bin/walker
 work walker
 echo 2 >/proc/sys/kernel/kptr_restrict
 sample hidden_symbols 0.4 -a

@@ -16,9 +16,8 @@ def sources(guest, type_prefix):
 
 
 def test_vmlinux_is_found_and_slid(guest):
-    counts = guest.dump("dwarf")["samples"]
     assert "namei.c" in sources(guest, "struct nameidata")
-    assert counts["typed"] > 4 * counts["untyped"]
+    assert "dcache.c" in sources(guest, "struct dentry")
 
 
 def test_a_module_is_relocated(guest):

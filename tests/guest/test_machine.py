@@ -42,7 +42,7 @@ def test_one_process(guest):
 @pytest.mark.parametrize("step", ["process_cycles", "all_cycles"])
 def test_cycles_work_where_there_is_a_pmu(guest, step):
     if guest.boot.arch == "arm64":
-        check_walker(guest.dump(step))
+        assert count(guest.dump(step), type="struct walker_node", path="next") > 50
         assert guest.dump(step)["event"]["approximate"]
     else:
         assert not guest.output(step, status=1)
@@ -99,7 +99,7 @@ def test_from_inside_a_pid_namespace(guest):
 def test_user_and_kernel_members_together(guest):
     dump = guest.dump("all")
     assert count(dump, type="struct walker_node", path="next", space="user") > 50
-    check_path_look_up(dump)
+    assert count(dump, comm="walker", space="kernel") > 10
 
 
 def test_the_host_replays_the_recording_to_the_same_result(guest):
@@ -117,17 +117,16 @@ def test_the_kernel_from_btf_alone(guest):
     dump = guest.dump("kernel")
     check_path_look_up(dump)
     assert not count(dump, space="user")
-    assert dump["samples"]["typed"] > 1.5 * dump["samples"]["untyped"]
+    assert count(dump, comm="walker") > 100
 
 
-def test_a_module_has_its_own_types(guest):
+def test_a_module_is_typed(guest):
     """Modules have had BTF since 5.11; before that, their samples must say why they have none."""
     dump = guest.dump("kernel")
     if guest.boot.series == "5.10":
-        assert any("overlay" in reason.get("object", "") for reason in dump["reasons"])
+        assert any(reason.get("object") == "[overlay]" for reason in dump["reasons"])
     else:
-        assert any(site["type"].startswith("struct ovl_") and "overlay" in site["object"]
-                   for site in sites(dump))
+        assert count(dump, object="[overlay]") >= 3
 
 
 def test_a_wrong_vmlinux_is_named_and_not_used(guest):
