@@ -109,7 +109,9 @@ int main(void) { static char memory[8192] __attribute__((aligned(64)));
 
 
 def lines_spanned(places, paths):
-    return len({bit // 512 for path in paths for bit in range(*places[path])})
+    """An array longer than a line does not count."""
+    spans = [range(*places[path]) for path in paths]
+    return len({bit // 512 for bits in spans if len(bits) <= 512 for bit in bits})
 
 
 @pytest.mark.parametrize("compiler, suffix", [
@@ -129,7 +131,7 @@ def test_a_compiler_agrees_with_the_proposed_order(build, tmp_path, compiler, su
     advice = []
     for struct in structs:
         # A load of a bitfield may cover its neighbours, and the first of them is then blamed.
-        struct.touched = [field["path"] for field in support.fields(dump)
+        struct.touched = [field["path"].removesuffix("[]") for field in support.fields(dump)
                           if field["type"] == f"struct {struct.name}"]
         view = support.run("report", recording, "--type", struct.name).stdout
         advice.append(view[re.search("^[•*] ", view, re.M).start():])

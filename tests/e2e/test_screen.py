@@ -92,7 +92,7 @@ def test_every_view_and_key(screen):
     screen.press("z")
     screen.wait_for("^Total, by field")
     screen.press("Home", "j")
-    screen.wait_for_selection("overdraft")
+    screen.wait_for_selection("limits")
     screen.press("Up")
     screen.wait_for_selection("balance")
 
@@ -109,7 +109,11 @@ def test_every_view_and_key(screen):
     screen.press("s")
     screen.wait_for(r"ledger\.cc:\d+  .*__atomic_fetch_add")
     screen.press("s")
-    support.wait_until(lambda: screen.press("j") or "┌─" in screen.text())
+    support.wait_until(lambda: "ledger.cc" not in screen.text())
+    while "└─" not in screen.text():
+        selected = screen.wait_for(r"\x1b\[(?:0;)?7m.* ([0-9a-f]{4}) ", "-e")[1]
+        screen.press("j")
+        screen.wait_for_selection(f"(?<= )(?!{selected})[0-9a-f]{{4}} ")
 
     screen.press("c")
     screen.wait_for("No contended cache line")
