@@ -168,7 +168,8 @@ static struct session_plan make_plan(struct dumper *dumper)
 					    : 0,
 		.samples = options->format == FORMAT_SAMPLES,
 		.total = dumper->cumulative,
-		.sharing = options->sharing || html || options->format == FORMAT_JSON,
+		.sharing =
+			options->sharing || options->type || html || options->format == FORMAT_JSON,
 	};
 }
 
