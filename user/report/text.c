@@ -147,14 +147,14 @@ static bool drop_namespace(struct buffer *name, size_t remaining)
 
 static void shorten(struct buffer *name, size_t width, const char *dots)
 {
-	for (size_t depth = DEEPEST_TEMPLATE; depth-- && text_width(name->bytes) > width;) {
+	for (size_t depth = DEEPEST_TEMPLATE; depth-- && text_width(buffer_text(name)) > width;) {
 		AUTO_FREE char *longer = xstrdup(name->bytes);
 
 		buffer_truncate(name, 0);
 		text_elide_templates(name, longer, depth, dots);
 	}
 	/* A bound, as each step moves the whole name. A method keeps its class. */
-	for (int steps = 16; steps && text_width(name->bytes) > width; steps--) {
+	for (int steps = 16; steps && text_width(buffer_text(name)) > width; steps--) {
 		bool is_type = text_without_keyword(name->bytes) != name->bytes;
 
 		if (!drop_namespace(name, is_type ? 0 : 1))
@@ -171,10 +171,10 @@ size_t text_fit(struct buffer *out, const char *name, size_t width, const struct
 		return 0;
 	text_name(&escaped, name, style);
 	shorten(&escaped, width, dots);
-	if (text_width(escaped.bytes) <= width || width < text_width(dots))
+	if (text_width(buffer_text(&escaped)) <= width || width < text_width(dots))
 		dots = "";
 	width -= text_width(dots);
-	buffer_append(out, escaped.bytes, bytes_within(escaped.bytes, &width));
+	buffer_append(out, escaped.bytes, bytes_within(buffer_text(&escaped), &width));
 	buffer_puts(out, dots);
 	return width + text_width(dots);
 }
