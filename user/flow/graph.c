@@ -3,6 +3,10 @@
 #include "flow/jump_table.h"
 
 #define MAX_FUNCTION_BYTES (4u << 20)
+#define MAX_INSTRUCTIONS (1u << 18)
+
+/* Linkers fill megabytes with traps, and the symbol before them may seem to cover it all. */
+#define MAX_TRAPS_IN_A_ROW 16
 
 /* Each round may reach the jump of one more nested switch. */
 #define MAX_TABLE_ROUNDS 6
@@ -43,16 +47,21 @@ static bool decode_range(struct graph *graph, struct address_range range)
 	u64 size = range.end - range.start;
 	const u8 *code = image_read(program->image, range.start, size);
 
-	for (u64 at = 0; code && at < size;) {
+	for (u64 at = 0, traps = 0; code && at < size;) {
 		struct instruction decoded = { .first_op = graph->ops.count };
 
 		vector_reserve(&graph->ops, graph->ops.count + INSN_MAX_OPS);
 		program->arch->decode(program->decoder, code + at, size - at, range.start + at,
 				      program->info->kernel, &decoded.insn,
 				      &graph->ops.items[graph->ops.count]);
+		at += decoded.insn.length;
+		traps = decoded.insn.control == CONTROL_TRAP ? traps + 1 : 0;
+		if (traps > MAX_TRAPS_IN_A_ROW)
+			continue;
+		if (graph->instructions.count == MAX_INSTRUCTIONS)
+			return false;
 		graph->ops.count += decoded.insn.op_count;
 		vector_push(&graph->instructions, decoded);
-		at += decoded.insn.length;
 	}
 	return code;
 }
@@ -210,7 +219,7 @@ static void split_into_blocks(struct builder *builder)
 		struct instruction *at = &graph->instructions.items[i];
 		bool reached = builder->is_target[i] || (i && falls_through(builder, i - 1) &&
 							 !vector_last(&graph->blocks)->padding);
-		bool padding = !reached && (at->insn.flags & INSN_NOP);
+		bool padding = !reached && ((at->insn.flags & INSN_NOP) || at->insn.control == CONTROL_TRAP);
 
 		if (starts || builder->is_target[i] ||
 		    padding != vector_last(&graph->blocks)->padding)
@@ -359,8 +368,7 @@ static bool adopt_orphans(struct builder *builder)
 	index_list orphans = {};
 
 	vector_for_each(block, &graph->blocks)
-		if (block->first < block->end && !block->padding && !block->predecessors.count &&
-		    graph->instructions.items[block->first].insn.control != CONTROL_TRAP)
+		if (block->first < block->end && !block->padding && !block->predecessors.count)
 			vector_push(&orphans, block->first);
 	vector_for_each(jump, &builder->open_jumps)
 		if (orphans.count && !follows_epilogue(graph, *jump))

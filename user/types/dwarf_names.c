@@ -1,6 +1,4 @@
-#include <inttypes.h>
-
-#include "base/buffer.h"
+#include "types/derived_name.h"
 #include "types/dwarf_internal.h"
 
 #define MAX_CLASS_NESTING 16
@@ -153,33 +151,6 @@ static void print_tagged(struct dwarf_reader *reader, struct dwarf_type *type, c
 		print_qualified(reader, &type->die, out, 0);
 }
 
-static void print_array(struct type *type, struct buffer *out)
-{
-	struct type *element = type;
-
-	while (element->kind == TYPE_ARRAY)
-		element = type_target(element);
-	buffer_puts(out, type_name(element));
-	for (; type != element; type = type_target(type)) {
-		if (type->flexible || !type_target(type)->size)
-			buffer_puts(out, "[]");
-		else
-			buffer_printf(out, "[%" PRIu64 "]", type->size / type_target(type)->size);
-	}
-}
-
-static void print_pointer(struct type *type, const char *sign, struct buffer *out)
-{
-	struct type *target = type_target(type);
-
-	if (target->kind == TYPE_FUNCTION) {
-		buffer_printf(out, "%s (%s)()", type_name(type_target(target)), sign);
-		return;
-	}
-	buffer_puts(out, type_name(target));
-	buffer_printf(out, "%s%s", target->kind == TYPE_POINTER ? "" : " ", sign);
-}
-
 static void print_type(struct dwarf_reader *reader, struct dwarf_type *type, struct buffer *out)
 {
 	switch (dwarf_tag(&type->die)) {
@@ -196,14 +167,14 @@ static void print_type(struct dwarf_reader *reader, struct dwarf_type *type, str
 		print_tagged(reader, type, "enum", out);
 		break;
 	case DW_TAG_array_type:
-		print_array(&type->type, out);
+		print_array_name(&type->type, out);
 		break;
 	case DW_TAG_pointer_type:
-		print_pointer(&type->type, "*", out);
+		print_pointer_name(&type->type, "*", out);
 		break;
 	case DW_TAG_reference_type:
 	case DW_TAG_rvalue_reference_type:
-		print_pointer(&type->type, "&", out);
+		print_pointer_name(&type->type, "&", out);
 		break;
 	case DW_TAG_ptr_to_member_type:
 		buffer_puts(out, "pointer to member");
