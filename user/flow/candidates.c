@@ -54,6 +54,7 @@ static void merge(struct candidate *into, const struct candidate *other)
 	}
 	into->pointee.loaded_by = loaded_by;
 	into->pointee.single |= loser.pointee.single;
+	into->pointee.partial &= loser.pointee.partial;
 	into->depth = MAX(into->depth, loser.depth);
 	into->distance = MIN(into->distance, loser.distance);
 	if (!into->has_start) {
@@ -62,15 +63,40 @@ static void merge(struct candidate *into, const struct candidate *other)
 	}
 }
 
-/* The same value as two elements of one type shows that there is an array of them. */
-static void notice_neighbours(struct analysis *analysis, const struct position *a,
-			      const struct position *b)
+/* How far a place is from being inside its type. */
+static u64 overshoot(const struct position *at)
 {
-	u64 distance = magnitude(wrapping_subtract(a->offset, b->offset));
+	u64 size = at->type ? at->type->size : 0;
 
-	if (a->type && b->type && distance && a->type->size && distance % a->type->size == 0 &&
-	    type_equal(a->type, b->type))
-		note_array_type(analysis, a->type);
+	return at->offset < 0 ? magnitude(at->offset)
+			      : (u64)at->offset - MIN((u64)at->offset, size);
+}
+
+/* A pointer and an offset from it that have one type, and no other, are elements of an array. */
+static void notice_neighbours(struct analysis *analysis, const struct candidates *candidates)
+{
+	const struct position *first = NULL;
+	bool whole = false, apart = false;
+
+	for (u32 i = 0; i < candidates->count; i++) {
+		const struct pointee *pointee = &candidates->items[i].pointee;
+
+		if (pointee->kind != POINTEE_OBJECT || !type_is_aggregate(pointee->at.type) ||
+		    !pointee->at.type->size)
+			continue;
+		first = first ?: &pointee->at;
+		if (pointee->at.type->size > first->type->size)
+			return;
+		if (!type_equal(first->type, pointee->at.type))
+			continue;
+		if (magnitude(wrapping_subtract(first->offset, pointee->at.offset)) %
+		    first->type->size)
+			return;
+		whole |= !pointee->partial;
+		apart |= first->offset != pointee->at.offset;
+	}
+	if (whole && apart)
+		note_array_type(analysis, first->type);
 }
 
 static void offer(struct gathering *gathering, const struct reading *reading,
@@ -90,22 +116,19 @@ static void offer(struct gathering *gathering, const struct reading *reading,
 			merge(&out->items[i], &candidate);
 			return;
 		}
-		if (!reading->bounded)
-			notice_neighbours(gathering->analysis, &out->items[i].pointee.at, at);
 	}
 	if (out->count < MAX_CANDIDATES) {
 		out->items[out->count++] = candidate;
 		return;
 	}
 
-	/* A pointer that steps through an array has a claim for each element: keep the nearest. */
+	/* Each member or element whose address is used has a claim: keep those that may matter. */
 	struct candidate *furthest = out->items;
 
 	for (u32 i = 1; i < out->count; i++)
-		if (magnitude(out->items[i].pointee.at.offset) >
-		    magnitude(furthest->pointee.at.offset))
+		if (overshoot(&out->items[i].pointee.at) > overshoot(&furthest->pointee.at))
 			furthest = &out->items[i];
-	if (magnitude(at->offset) < magnitude(furthest->pointee.at.offset))
+	if (overshoot(at) < overshoot(&furthest->pointee.at))
 		*furthest = candidate;
 }
 
@@ -124,20 +147,34 @@ static bool claim_covers(const struct claim *claim, const struct reading *readin
 	       (type->kind == TYPE_ARRAY && offset + reading->index.strides[0] < type->size);
 }
 
+/* What an allocator returns has one type, though error paths keep its uses from post-dominating. */
+static bool is_untyped_result(const struct analysis *analysis, const struct linear *pointer)
+{
+	const struct pointee *definition =
+		pointer->count == 1 ? analysis->definitions[pointer->terms->root] : NULL;
+
+	return definition && pointee_is_weak(definition) &&
+	       analysis->values.all.items[pointer->terms->root].kind == VALUE_RESULT;
+}
+
 static void offer_claims(struct gathering *gathering, const struct reading *reading)
 {
 	const struct claims *claims = &gathering->analysis->claims;
-	enum rank rank;
+	bool fresh = is_untyped_result(gathering->analysis, &reading->pointer);
 
 	for (const struct claim *claim = claims_about(claims, &reading->pointer); claim;
 	     claim = claim->next) {
+		enum rank rank = RANK_PARTIAL;
+
 		if (!claim_covers(claim, reading) ||
-		    !claim_rank_at(claims, claim, gathering->instruction, &rank))
+		    (!claim_rank_at(claims, claim, gathering->instruction, &rank) &&
+		     !(fresh && claim_lies_ahead(claims, claim, gathering->instruction))))
 			continue;
 
 		struct candidate candidate = { .pointee = claim->pointee, .depth = claim->depth };
 
 		candidate.pointee.rank = rank;
+		candidate.pointee.partial = !claim->is_variable || claim->pointee.at.offset;
 		if (reading->bounded)
 			candidate.distance = claim_distance(claim, gathering->instruction);
 		offer(gathering, reading, candidate);
@@ -284,6 +321,8 @@ static void gather(struct gathering *gathering)
 		else if (one_root)
 			offer_definition(gathering, &reading);
 	}
+	if (out->count > 1 && !out->in_frame)
+		notice_neighbours(gathering->analysis, out);
 }
 
 void gather_candidates(struct analysis *analysis, const struct linear *form, u32 instruction,

@@ -9,6 +9,7 @@ struct candidate {
 	struct pointee pointee;
 	struct linear start; /* where its type starts, if `has_start` */
 	bool has_start;
+
 	u8 depth;
 	u32 distance; /* to the nearest site, for a stack slot that several objects take turns in */
 };

@@ -193,10 +193,13 @@ static bool try_candidate(struct analysis *analysis, const struct candidate *can
 	query->at = candidate->pointee.at;
 	query->single = candidate->pointee.single;
 	query->in_array = !type_is_aggregate(type) ||
-			  ((u64)query->at.offset >= type->size && is_array_type(analysis, type));
-	if (!find_member(query, &resolution->match))
+			  ((u64)query->at.offset >= type->size && !candidate->pointee.partial &&
+			   is_array_type(analysis, type));
+	if (!find_member(query, &resolution->match) ||
+	    (resolution->match.wrapped && type_is_aggregate(resolution->match.type) &&
+	     candidate->pointee.partial && !resolution->match.exact))
 		return false;
-	if (type_is_aggregate(type) && query->at.strides[0] &&
+	if (type_is_aggregate(type) && !candidate->pointee.partial && query->at.strides[0] &&
 	    query->at.strides[0] % MAX(type->size, 1) == 0)
 		note_array_type(analysis, type);
 
@@ -214,16 +217,22 @@ static enum outcome explain_failure(const struct candidates *candidates,
 	for (u32 i = 0; i < candidates->count; i++) {
 		const struct candidate *candidate = &candidates->items[i];
 
-		if (candidate->pointee.kind != POINTEE_OBJECT ||
-		    type_definition(candidate->pointee.at.type)->declared_only)
+		if (candidate->pointee.kind != POINTEE_OBJECT)
 			continue;
+
+		struct type *type = type_definition(candidate->pointee.at.type);
+		enum outcome failure =
+			type->declared_only ? OUTCOME_INCOMPLETE_TYPE : OUTCOME_OUT_OF_BOUNDS;
+
 		if (pointee_is_weak(&candidate->pointee)) {
-			outcome = OUTCOME_VOID_POINTER;
-			continue;
+			outcome = MAX(outcome, OUTCOME_VOID_POINTER);
+		} else if (failure > outcome ||
+			   (failure == outcome &&
+			    type->size > type_definition(resolution->query.at.type)->size)) {
+			outcome = failure;
+			resolution->chosen = *candidate;
+			resolution->query.at = candidate->pointee.at;
 		}
-		resolution->chosen = *candidate;
-		resolution->query.at = candidate->pointee.at;
-		return OUTCOME_OUT_OF_BOUNDS;
 	}
 	return outcome;
 }

@@ -74,7 +74,7 @@ struct claim *claims_add(struct claims *claims, const struct linear *form,
 		    pointee_same_place(&claim->pointee, &pointee))
 			return claim;
 	claim = arena_new(&claims->arena, struct claim, 1);
-	*claim = (struct claim){ first, pointee, piece_offset, piece_size, 0, {} };
+	*claim = (struct claim){ first, pointee, piece_offset, piece_size, false, 0, {} };
 	map_put(&claims->by_terms, linear_key(form), claim);
 	return claim;
 }
@@ -117,6 +117,16 @@ bool claim_rank_at(const struct claims *claims, const struct claim *claim, u32 i
 	else
 		return false;
 	return true;
+}
+
+bool claim_lies_ahead(const struct claims *claims, const struct claim *claim, u32 instruction)
+{
+	struct span dominated =
+		claims->dominance->before[claims->graph->instructions.items[instruction].block];
+	size_t next = first_ending_after(claim, number(AFTER_A_SITE, dominated.start));
+
+	return next < claim->reach.count &&
+	       claim->reach.items[next].start < number(AFTER_A_SITE, dominated.end);
 }
 
 u32 claim_distance(const struct claim *claim, u32 instruction)

@@ -13,7 +13,8 @@ struct claim {
 	struct pointee pointee; /* of the terms alone, without any constant */
 	u64 piece_offset,
 		piece_size; /* the part of the type that it is true of; the size may be 0 */
-	u8 depth;	    /* of the innermost scope that makes it */
+	bool is_variable;
+	u8 depth; /* of the innermost scope that makes it */
 	VECTOR(struct span) reach;
 };
 
@@ -41,6 +42,9 @@ static inline struct claim *claims_about(const struct claims *claims, const stru
 /* False if it does not hold there. */
 bool claim_rank_at(const struct claims *claims, const struct claim *claim, u32 instruction,
 		   enum rank *rank);
+
+/* Whether every path to one of its sites goes through this instruction. */
+bool claim_lies_ahead(const struct claims *claims, const struct claim *claim, u32 instruction);
 
 /* How many instructions lie between this one and the claim's nearest site. */
 u32 claim_distance(const struct claim *claim, u32 instruction);

@@ -1,6 +1,7 @@
 #include "flow/infer.h"
 
 #include "flow/abi.h"
+#include "flow/enclosing.h"
 #include "flow/loaded.h"
 #include "flow/simplify.h"
 #include "flow/variables.h"
@@ -402,20 +403,28 @@ static void infer_block(struct analysis *analysis, struct state *state, u32 inde
 	}
 }
 
-void infer_types(struct analysis *analysis)
+static void run_to_fixpoint(struct analysis *analysis)
 {
 	const struct graph *graph = analysis->graph;
 	CLEANUP(state_free) struct state state;
 
 	state_create(&state, &analysis->values);
-	define_entries(analysis);
-	if (!analysis->program->debug)
-		return;
-	claim_variables(analysis);
+	analysis->changed = true;
 	for (int pass = 0; pass < MAX_PASSES && analysis->changed; pass++) {
 		analysis->changed = false;
 		for (size_t i = 0; i < graph->blocks.count; i++)
 			if (!graph->blocks.items[analysis->dominance.order[i]].padding)
 				infer_block(analysis, &state, analysis->dominance.order[i]);
 	}
+}
+
+void infer_types(struct analysis *analysis)
+{
+	define_entries(analysis);
+	if (!analysis->program->debug)
+		return;
+	claim_variables(analysis);
+	run_to_fixpoint(analysis);
+	if (claim_enclosing_types(analysis))
+		run_to_fixpoint(analysis);
 }

@@ -134,6 +134,22 @@ static bool loads_cpu_offset(const struct analysis *analysis, u32 op)
 	return layout->offset_table && (u64)address->constant == layout->offset_table;
 }
 
+/* Two of the kernel's integers are the way to much of its memory. */
+static struct pointee kernel_number_pointee(struct program *program, const struct origin *variable,
+					    struct origin load)
+{
+	if (!program->info->kernel || variable->kind != ORIGIN_GLOBAL)
+		return unknown;
+	if (same_text(variable->name, "__per_cpu_offset"))
+		return (struct pointee){ .kind = POINTEE_CPU_OFFSET, .rank = RANK_DEFINITION };
+
+	struct type *page = same_text(variable->name, "vmemmap_base")
+				    ? program->debug->find_type(program->debug, "page")
+				    : NULL;
+
+	return page ? pointee_of_type(page, load) : unknown;
+}
+
 struct pointee loaded_pointee(struct analysis *analysis, u32 instruction, u32 op,
 			      const struct resolution *resolution)
 {
@@ -159,11 +175,9 @@ struct pointee loaded_pointee(struct analysis *analysis, u32 instruction, u32 op
 		pointee.kind = POINTEE_VTABLE;
 	} else if (target) {
 		pointee = pointee_of_type(target, origin);
-	} else if (resolution->chosen.pointee.origin.kind == ORIGIN_GLOBAL &&
-		   same_text(resolution->chosen.pointee.origin.name, "__per_cpu_offset")) {
-		return (struct pointee){ .kind = POINTEE_CPU_OFFSET, .rank = RANK_DEFINITION };
 	} else {
-		return unknown;
+		return kernel_number_pointee(analysis->program, &resolution->chosen.pointee.origin,
+					     origin);
 	}
 	pointee.loaded_by = op + 1;
 	if (resolution->chosen.pointee.rank == RANK_PARTIAL)

@@ -11,6 +11,7 @@ enum outcome {
 	OUTCOME_LINKAGE, /* an entry of the GOT */
 	OUTCOME_NO_TYPE,
 	OUTCOME_VOID_POINTER,
+	OUTCOME_INCOMPLETE_TYPE, /* no unit defines it */
 	OUTCOME_CONFLICT,
 	OUTCOME_OUT_OF_BOUNDS,
 };

@@ -142,6 +142,7 @@ void pointee_meet(struct program *program, struct pointee *into, struct pointee 
 		into->loaded_by = 0;
 	into->rank = MIN(into->rank, other.rank);
 	into->single &= other.single;
+	into->partial |= other.partial;
 	if (pointee_same_place(into, &other))
 		return;
 	pointee_find_variable(program, into);

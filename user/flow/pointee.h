@@ -36,6 +36,8 @@ enum origin_kind {
 	ORIGIN_STORE,
 	ORIGIN_RETURN,
 	ORIGIN_CONSTRUCTION, /* a class's vtable pointer is stored in it */
+	ORIGIN_LAYOUT, /* only one struct embeds its known type and has members where it is accessed
+			*/
 };
 
 struct origin {
@@ -51,6 +53,7 @@ struct pointee {
 	u8 kind;       /* enum pointee_kind */
 	u8 rank;       /* enum rank */
 	u8 storage;    /* enum storage */
+	bool partial;  /* the type is that of a part which was used; the whole may be anything */
 	bool single;   /* a variable that is no array, so it has no neighbours of its type */
 };
 

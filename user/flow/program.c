@@ -49,13 +49,14 @@ size_t program_memory(const struct program *program)
 static bool is_known_not_to_return(const char *name)
 {
 	static const char *const names[] = {
-		"abort",	   "exit",	    "_exit",
-		"longjmp",	   "_longjmp",	    "siglongjmp",
-		"__longjmp_chk",   "__assert_fail", "__stack_chk_fail",
-		"_Unwind_Resume",  "__cxa_throw",   "__cxa_rethrow",
-		"_ZSt9terminatev", "pthread_exit",  "panic",
-		"do_exit",	   "fortify_panic", "__fortify_panic",
-		"usercopy_abort",
+		"abort",	   "exit",	     "_exit",
+		"longjmp",	   "_longjmp",	     "siglongjmp",
+		"__longjmp_chk",   "__assert_fail",  "__stack_chk_fail",
+		"_Unwind_Resume",  "__cxa_throw",    "__cxa_rethrow",
+		"_ZSt9terminatev", "pthread_exit",   "panic",
+		"do_exit",	   "fortify_panic",  "__fortify_panic",
+		"usercopy_abort",  "do_group_exit",  "do_task_dead",
+		"kthread_exit",	   "make_task_dead",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
@@ -66,7 +67,7 @@ static bool is_known_not_to_return(const char *name)
 
 static const struct callee *remember_callee(struct program *program, u64 key, struct callee callee)
 {
-	struct symbol_hint hint = { callee.name, callee.address, callee.address != 0 };
+	struct symbol_hint hint = { callee.name, callee.address, callee.address != 0, 0 };
 
 	if (callee.name)
 		callee.thunk = program->arch->classify_thunk(callee.name);
@@ -150,7 +151,7 @@ const struct variable *program_variable(struct program *program, enum storage st
 		storage == STORAGE_THREAD ? NULL : image_data_at(program->image, address);
 
 	if (symbol) {
-		hint = (struct symbol_hint){ symbol->name, symbol->address, true };
+		hint = (struct symbol_hint){ symbol->name, symbol->address, true, symbol->size };
 		known = map_get(&program->variables[storage], symbol->address);
 		if (known && address - known->address < known->type->size)
 			return known;

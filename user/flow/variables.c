@@ -69,6 +69,10 @@ static void open_claim(struct sweep *sweep, struct active *active)
 	for (u8 i = 0; i < location->term_count; i++)
 		known &= evaluate_term(sweep, &location->terms[i], &term, &active->watched[i]) &&
 			 linear_add(&sum, &term, location->terms[i].scale);
+	/* That a number lives at some address says nothing of the object around it. */
+	if (location->is_object && !type_is_aggregate(location->target) &&
+	    !linear_scale_of(&sum, FRAME_VALUE))
+		return;
 	if (!known || is_plain_number(analysis->program, &sum))
 		return;
 	active->claim =
@@ -76,8 +80,7 @@ static void open_claim(struct sweep *sweep, struct active *active)
 			   (struct origin){ ORIGIN_VARIABLE, active->since, location->name },
 			   location->piece_offset, location->piece_size);
 	active->claim->depth = MAX(active->claim->depth, location->depth);
-	if (location->is_object)
-		active->claim->pointee.origin.name = location->name;
+	active->claim->is_variable = true;
 }
 
 static void close_claim(struct sweep *sweep, const struct active *active)

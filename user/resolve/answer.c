@@ -77,6 +77,8 @@ static enum reason reason_for(const struct function *function, const struct plan
 	switch (plan->outcome) {
 	case OUTCOME_VOID_POINTER:
 		return REASON_VOID_POINTER;
+	case OUTCOME_INCOMPLETE_TYPE:
+		return REASON_INCOMPLETE_TYPE;
 	case OUTCOME_CONFLICT:
 		return REASON_CONFLICTING_TYPES;
 	case OUTCOME_OUT_OF_BOUNDS:

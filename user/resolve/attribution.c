@@ -20,6 +20,7 @@ const char *reason_name(enum reason reason)
 		[REASON_CONFLICTING_TYPES] = "conflicting_types",
 		[REASON_OUT_OF_BOUNDS] = "out_of_bounds",
 		[REASON_BAD_DEBUG_INFO] = "bad_debug_info",
+		[REASON_INCOMPLETE_TYPE] = "incomplete_type",
 		[REASON_WRONG_ADDRESS] = "wrong_address",
 		[REASON_JIT] = "jit",
 		[REASON_NO_TEXT] = "no_text",

@@ -22,6 +22,7 @@ enum reason {
 	REASON_CONFLICTING_TYPES,
 	REASON_OUT_OF_BOUNDS,
 	REASON_BAD_DEBUG_INFO,
+	REASON_INCOMPLETE_TYPE, /* the debug info declares the type, and nowhere defines it */
 	REASON_WRONG_ADDRESS, /* the event's address is not the one that the instruction computes */
 	/* CLASS_UNPLACED */
 	REASON_JIT,

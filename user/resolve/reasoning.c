@@ -29,6 +29,8 @@ static void write_verdict(const struct plan *plan, struct buffer *out)
 		[OUTCOME_NO_TYPE] =
 			"an address that no variable, prototype or typed load describes",
 		[OUTCOME_VOID_POINTER] = "an address that is only known as a void or byte pointer",
+		[OUTCOME_INCOMPLETE_TYPE] =
+			"a type that the debug info declares, and nowhere defines",
 		[OUTCOME_CONFLICT] =
 			"an address that has types of which neither contains the other",
 	};
@@ -64,6 +66,8 @@ static void write_origin(const struct function *function, const struct plan *pla
 		[ORIGIN_STORE] = "is stored in a typed pointer",
 		[ORIGIN_RETURN] = "is returned",
 		[ORIGIN_CONSTRUCTION] = "receives that class's vtable pointer",
+		[ORIGIN_LAYOUT] =
+			"is to a member of the only struct that fits all accesses, such as",
 	};
 	const struct origin *origin = &plan->origin;
 

@@ -5,7 +5,9 @@
 #include "base/arena.h"
 #include "base/hash.h"
 #include "base/map.h"
+#include "types/btf_containers.h"
 #include "types/derived_name.h"
+#include "types/kernel_declarations.h"
 
 #define POINTER_SIZE 8
 #define MAX_DEPTH 64
@@ -42,6 +44,7 @@ struct btf_reader {
 	VECTOR(struct per_cpu_variable) per_cpu; /* the kernel proper's */
 	bool has_per_cpu_base;
 	u64 per_cpu_base;
+	struct embeddings embeddings;
 };
 
 static struct type void_type = { .kind = TYPE_VOID, .name = "void", .id = 1 };
@@ -379,6 +382,8 @@ static struct type *find_prototype(struct btf_reader *reader, const char *symbol
 		       : NULL;
 	struct type *type = named ? convert(reader, named->id, 0) : NULL;
 
+	if (!type && symbol)
+		return kernel_prototype(&reader->debug, &reader->arena, symbol);
 	return type && type->kind == TYPE_FUNCTION && !strstr(symbol, ".cold") ? type : NULL;
 }
 
@@ -394,26 +399,11 @@ static bool describe_function(struct debug_info *debug, const struct symbol_hint
 	return true;
 }
 
-/* BTF has no mark for these. */
-static bool never_returns(const char *name)
-{
-	static const char *const names[] = {
-		"__fortify_panic", "__stack_chk_fail", "do_exit",      "do_group_exit",
-		"do_task_dead",	   "fortify_panic",    "kthread_exit", "make_task_dead",
-		"panic",	   "usercopy_abort",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (same_text(name, names[i]))
-			return true;
-	return false;
-}
-
 static bool describe_callee(struct debug_info *debug, const struct symbol_hint *symbol,
 			    struct callee_info *callee)
 {
 	*callee = (struct callee_info){ find_prototype(reader_of(debug), symbol->name),
-					is_clone_name(symbol->name), never_returns(symbol->name) };
+					is_clone_name(symbol->name), false };
 	return callee->prototype;
 }
 
@@ -447,6 +437,12 @@ static bool find_variable(struct debug_info *debug, enum storage storage, u64 ad
 	const struct named *named =
 		find_unique(reader, NAMES_OF_VARIABLES, symbol->name, strlen(symbol->name));
 
+	if (!named && storage == STORAGE_GLOBAL) {
+		*variable = (struct variable){ symbol->address,
+					       kernel_variable_type(debug, &reader->arena, symbol),
+					       symbol->name };
+		return variable->type && address - symbol->address < variable->type->size;
+	}
 	return named && named->per_cpu == (storage == STORAGE_PER_CPU) &&
 	       variable_covers(reader, named->id, symbol->address, address, variable);
 }
@@ -463,6 +459,19 @@ static struct type *find_type(struct debug_info *debug, const char *name)
 	return type && type_is_aggregate(type) && !type->declared_only ? type : NULL;
 }
 
+static bool next_container(struct debug_info *debug, struct type *type, struct container *container)
+{
+	struct btf_reader *reader = reader_of(debug);
+	const struct embedding *last = container->cursor;
+	const struct embedding *next =
+		last ? last->next : embeddings_of(&reader->embeddings, reader->btf, type->key);
+
+	if (next)
+		*container = (struct container){ convert(reader, next->container, 0), next->offset,
+						 next };
+	return next;
+}
+
 static struct source_line find_line(struct debug_info *debug, u64 address)
 {
 	(void)debug;
@@ -475,7 +484,8 @@ static size_t count_memory(const struct debug_info *debug)
 	const struct btf_reader *reader = reader_of(debug);
 
 	return sizeof(*reader) + reader->arena.bytes + map_bytes(&reader->types_by_id) +
-	       map_bytes(&reader->names) + vector_bytes(&reader->per_cpu);
+	       map_bytes(&reader->names) + vector_bytes(&reader->per_cpu) +
+	       reader->embeddings.arena.bytes;
 }
 
 static void destroy(struct debug_info *debug)
@@ -486,6 +496,7 @@ static void destroy(struct debug_info *debug)
 	map_free(&reader->types_by_id);
 	map_free(&reader->names);
 	vector_free(&reader->per_cpu);
+	embeddings_free(&reader->embeddings);
 	free(reader);
 }
 
@@ -499,6 +510,7 @@ struct debug_info *btf_reader_create(struct btf *btf)
 		.describe_callee = describe_callee,
 		.find_variable = find_variable,
 		.find_type = find_type,
+		.next_container = next_container,
 		.find_line = find_line,
 		.memory = count_memory,
 		.destroy = destroy,

@@ -74,6 +74,14 @@ struct symbol_hint {
 	const char *name; /* NULL if there is no symbol */
 	u64 address;
 	bool defined; /* in this image */
+	u64 size;     /* of a variable; 0 if not known */
+};
+
+/* A struct or union that has another as a member. */
+struct container {
+	struct type *type;
+	u64 offset;
+	const void *cursor; /* NULL before the first */
 };
 
 /*
@@ -91,6 +99,9 @@ struct debug_info {
 			      const struct symbol_hint *symbol, struct variable *variable);
 	/* A struct, class or union by its qualified name, without the keyword; or NULL. */
 	struct type *(*find_type)(struct debug_info *debug, const char *name);
+	/* Steps through all that embed a type. NULL where the reader cannot know them all. */
+	bool (*next_container)(struct debug_info *debug, struct type *type,
+			       struct container *container);
 	struct source_line (*find_line)(struct debug_info *debug, u64 address);
 	size_t (*memory)(const struct debug_info *debug);
 	void (*destroy)(struct debug_info *debug);
