@@ -348,7 +348,19 @@ static struct shared_bytes judge(const struct line *line, enum sharing_span span
 	return verdict;
 }
 
-static struct dump_access describe(const struct accessor *accessor, const struct tally *tally,
+/* Code that has no types is named by the code that it contends with over the very same bytes. */
+static const struct field *field_of(const struct line *line, const struct accessor *accessor)
+{
+	if (accessor->field)
+		return accessor->field;
+	vector_for_each(other, &line->accessors)
+		if (other->field && bytes_of(other) == bytes_of(accessor) &&
+		    other->tallies[SHARING_TOTAL].contended)
+			return other->field;
+	return NULL;
+}
+
+static struct dump_access describe(const struct line *line, const struct accessor *accessor, const struct tally *tally,
 				   struct arena *arena)
 {
 	struct dump_access access = {
@@ -360,12 +372,13 @@ static struct dump_access describe(const struct accessor *accessor, const struct
 		.reads = tally->reads,
 		.writes = tally->writes,
 	};
+	const struct field *field = field_of(line, accessor);
 	u32 cpus[MAX_CPUS];
 
-	if (accessor->field) {
-		access.type = arena_strdup(arena, type_name(accessor->field->type));
-		access.path = arena_strdup(arena, accessor->field->path);
-		access.via = arena_strdup(arena, accessor->field->via);
+	if (field) {
+		access.type = arena_strdup(arena, type_name(field->type));
+		access.path = arena_strdup(arena, field->path);
+		access.via = arena_strdup(arena, field->via);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(tally->cpus); i++)
 		for (u64 bits = tally->cpus[i]; bits; bits &= bits - 1)
@@ -394,7 +407,7 @@ static void report_verdict(const struct line *line, enum sharing_span span, u64 
 		if (!(bytes_of(accessor) & bytes) || !tally->contended ||
 		    !(tally->reads + tally->writes))
 			continue;
-		entry->accesses[entry->access_count++] = describe(accessor, tally, &dump->arena);
+		entry->accesses[entry->access_count++] = describe(line, accessor, tally, &dump->arena);
 		entry->samples += tally->reads + tally->writes;
 	}
 }

@@ -21,6 +21,6 @@ void describe_access(struct buffer *out, const struct attribution *access, size_
 		buffer_printf(&place, " (%s)", field->path);
 	else if (field->via)
 		buffer_printf(&place, " (via %s)", field->via);
-	text_fit(out, type_name(field->type), MAX(room, place.size + 24) - place.size, style);
+	text_fit(out, type_name(field->type), MAX(room, place.size + 12) - place.size, style);
 	buffer_puts(out, place.bytes);
 }

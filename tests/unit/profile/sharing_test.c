@@ -191,6 +191,21 @@ static void threads_past_the_bound_are_summed(void **state)
 	assert_int_equal(dump->sharing->accesses[0].tid, 0);
 }
 
+WORKLOAD(half_typed, 1 + cpu, 'b', .write = true, .untyped = cpu)
+
+static void an_untyped_access_takes_its_rivals_name(void **state)
+{
+	CLEANUP(sharing_cleanup) struct sharing *sharing = create();
+	CLEANUP(dump_cleanup) struct dump *dump = dump_create();
+
+	(void)state;
+	feed(sharing, half_typed, 2, 0, 0);
+	sharing_report(sharing, SHARING_TOTAL, dump);
+	assert_int_equal(dump->sharing->access_count, 2);
+	assert_string_equal(dump->sharing->accesses[0].path, "b");
+	assert_string_equal(dump->sharing->accesses[1].path, "b");
+}
+
 WORKLOAD(crowd, 1 + cpu, 'a', .write = true, .line = cpu < 2 ? 0 : 1 + tick / 8 * 16 + cpu / 2)
 
 static void the_hottest_line_outlives_a_crowd(void **state)
@@ -231,6 +246,7 @@ int main(void)
 		cmocka_unit_test(sharing_crosses_processes),
 		cmocka_unit_test(a_line_can_have_both_kinds),
 		cmocka_unit_test(threads_past_the_bound_are_summed),
+		cmocka_unit_test(an_untyped_access_takes_its_rivals_name),
 		cmocka_unit_test(the_hottest_line_outlives_a_crowd),
 		cmocka_unit_test(an_interval_has_only_its_own_verdicts),
 	};
