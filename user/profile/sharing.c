@@ -360,8 +360,8 @@ static const struct field *field_of(const struct line *line, const struct access
 	return NULL;
 }
 
-static struct dump_access describe(const struct line *line, const struct accessor *accessor, const struct tally *tally,
-				   struct arena *arena)
+static struct dump_access describe(const struct line *line, const struct accessor *accessor,
+				   const struct tally *tally, struct arena *arena)
 {
 	struct dump_access access = {
 		.function = accessor->site ? arena_strdup(arena, accessor->site->function) : NULL,
@@ -407,7 +407,8 @@ static void report_verdict(const struct line *line, enum sharing_span span, u64 
 		if (!(bytes_of(accessor) & bytes) || !tally->contended ||
 		    !(tally->reads + tally->writes))
 			continue;
-		entry->accesses[entry->access_count++] = describe(line, accessor, tally, &dump->arena);
+		entry->accesses[entry->access_count++] =
+			describe(line, accessor, tally, &dump->arena);
 		entry->samples += tally->reads + tally->writes;
 	}
 }

@@ -172,8 +172,11 @@ static void put_block(struct buffer *out, const struct layout_rows *layout,
 		      row->offset, row->size, text_count(row->samples - row->writes).text,
 		      text_count(row->writes).text);
 	html_text(out, row->name ?: layout_row_label(row));
-	if (row->samples)
-		buffer_printf(out, " %s", text_percent(row->samples, whole).text);
+	/* Two characters fit on a byte. A figure that was cut short would read as another. */
+	if (row->samples && row->name && strlen(row->name) + strlen(" 100%") <= 2 * (end - first)) {
+		buffer_puts(out, " ");
+		html_text(out, text_percent(row->samples, whole).text);
+	}
 	buffer_puts(out, "</span>");
 }
 

@@ -103,6 +103,8 @@ static void write_access(struct json_writer *writer, const struct dump_access *a
 	json_begin_object(writer, NULL);
 	json_put_text(writer, "type", access->type);
 	json_put_text(writer, "path", access->path);
+	json_put_text(writer, "via", access->via);
+	json_put_text(writer, "function", access->function);
 	json_put_count(writer, "line_offset", access->line_offset);
 	json_put_count(writer, "size", access->size);
 	json_put_count(writer, "pid", access->pid);
