@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Iterator, Sequence
 
-from .host import Architecture, GuestError, cached, program, run
+from .host import ARCHITECTURES, Architecture, GuestError, cached, program, run
 
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
@@ -28,14 +28,14 @@ def host_release() -> str:
     return run("sh", "-c", '. /etc/os-release && echo "$VERSION_CODENAME"').strip()
 
 
-def source(suite: str) -> str:
-    return f"deb [signed-by={KEYRING}] {mirrors()['Debian']} {suite} main"
+def source(suite: str, kind: str = "deb") -> str:
+    return f"{kind} [signed-by={KEYRING}] {mirrors()['Debian']} {suite} main"
 
 
 class Archive:
-    def __init__(self, state: Path, suite: str, architecture: Architecture):
+    def __init__(self, state: Path, suite: str, architecture: Architecture, kind: str = "deb"):
         (state / "lists/partial").mkdir(parents=True)
-        (state / "sources.list").write_text(source(suite) + "\n")
+        (state / "sources.list").write_text(source(suite, kind) + "\n")
         self.configuration = state / "apt.conf"
         self.configuration.write_text(f"""
             #clear APT::Update;
@@ -86,6 +86,21 @@ def busybox(architecture: Architecture) -> Path:
         extract(directory / "package.deb", directory, ["*/bin/busybox"])
 
     return next(cached(f"busybox-{architecture.name}", fill).glob("**/bin/busybox"))
+
+
+def source_package(suite: str, package: str) -> Path:
+    """Its tree, with Debian's patches applied."""
+    def fill(directory: Path) -> None:
+        print(f"downloading the source of {package}", file=sys.stderr)
+        with tempfile.TemporaryDirectory(prefix="dtlive-apt-") as state:
+            archive = Archive(Path(state), suite, ARCHITECTURES["x86_64"], "deb-src")
+            run("apt-get", "-c", archive.configuration, "source", "--download-only", package,
+                cwd=Path(state))
+            # apt has checked the files against the archive's signed index.
+            run("dpkg-source", "--no-check", "--no-copy", "-x", next(Path(state).glob("*.dsc")),
+                directory / "tree")
+
+    return cached(f"source-{suite}-{package}", fill) / "tree"
 
 
 def sysroot(architecture: Architecture, packages: Sequence[str]) -> Path:
