@@ -12,24 +12,24 @@ for _ in $(seq 24); do
 	workers="$workers $!"
 	targets=$targets,$!
 done
-step few_descriptors sh -c "ulimit -n 48; exec dtlive --format json -u -d 0.3 -p $targets"
+(ulimit -n 48 && sample few_descriptors 0.3 -u -p "$targets")
 
 umount /sys/fs/cgroup
 mount -t cgroup -o perf_event none /sys/fs/cgroup
 mkdir /sys/fs/cgroup/legacy
 echo "$walker" >/sys/fs/cgroup/legacy/tasks
-sample legacy_cgroup -G /legacy -u -d 0.3
+sample legacy_cgroup 0.3 -G /legacy -u
 stop_work
 
 # Two programs, one after the other, under the same number.
 # shellcheck disable=SC2016 # for the inner shell
-sample reused -u -- sh -c 'for name in walker brief; do
+step reused dtlive --format json -u -- sh -c 'for name in walker brief; do
 	echo 9999 >/proc/sys/kernel/ns_last_pid; $name 600000; done'
 
 work walker
 echo 1000 >/proc/sys/kernel/perf_event_max_sample_rate
-sample too_fast -p "$worker" -u -d 0.3 -F 2000
-sample throttled -p "$worker" -u -d 0.5 -c 250000
+sample too_fast 0.3 -p "$worker" -u -F 2000
+sample throttled 0.5 -p "$worker" -u -c 250000
 
 echo confidentiality >/sys/kernel/security/lockdown
 step doctor dtlive doctor
