@@ -47,6 +47,7 @@ def test_layout_shows_members_holes_lines_and_heat(recording):
         r"^ +88 +8  long( int)? balance +\d+\.\d% █+.* 0 +[\d,]+  bank::settle.* ledger.cc:\d+",
         r"^ +96:3 +1b  unsigned int frozen:1", "60-bit hole", r"^ +104 +56    char iban\[56\]",
         "6-byte hole", r"^ +168 +8    long( int)? overdraft +\d+\.\d% .* [\d,]+ +0  bank::settle",
+        "cache line 3 holds the last 56 bytes",
         r"2 hot members \(16 bytes\) span 2 cache lines, and would fit in 1",
         r"^ +16  long( int)? balance; +/\* hot \*/", r"^ +24  struct bank::Limits limits; +/\* hot")
 

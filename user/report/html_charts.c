@@ -74,10 +74,13 @@ static void put_axes(struct buffer *out, const struct plot *plot)
 static void put_member_name(struct buffer *out, const struct row *row)
 {
 	CLEANUP(buffer_free) struct buffer name = {};
+	CLEANUP(buffer_free) struct buffer label = {};
+	struct text_style style = { .utf8 = true };
 
-	text_fit(&name, row->type->name, 48, &(struct text_style){ .utf8 = true });
+	text_fit(&name, row->type->name, 48, &style);
 	buffer_puts(&name, *row->field->path ? "." : " ");
-	field_label(&name, row->field);
+	field_label(&label, row->field);
+	text_fit(&name, buffer_text(&label), 48, &style);
 	html_text(out, name.bytes);
 }
 

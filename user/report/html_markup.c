@@ -87,6 +87,7 @@ const char html_stylesheet[] =
 	"  color: var(--faint) }\n"
 	"th, td { padding: 4px 8px; text-align: left; white-space: nowrap }\n"
 	"td { border-top: 1px solid var(--rule) }\n"
+	"td.name { white-space: normal; overflow-wrap: anywhere }\n"
 	".number { text-align: right }\n"
 	".bar { display: flex; width: 120px; height: 10px; overflow: hidden; border-radius: 3px;\n"
 	"  background: var(--cold) }\n"

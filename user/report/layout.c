@@ -85,13 +85,17 @@ static void put_heading(struct page *page, const struct columns *columns)
 	page_end_line(page);
 }
 
-static void put_boundary(struct page *page, const struct columns *columns, u64 offset)
+static void put_boundary(struct page *page, const struct columns *columns, u64 offset,
+			 bool last_byte)
 {
 	const char *dash = page->unicode ? "─" : "-";
 
 	page_printf(page, STYLE_FAINT, "%s%s cache line %" PRIu64, dash, dash,
 		    offset / CACHE_LINE_SIZE);
-	if (offset % CACHE_LINE_SIZE)
+	if (last_byte)
+		page_printf(page, STYLE_FAINT, " holds the last %" PRIu64 " bytes",
+			    offset % CACHE_LINE_SIZE + 1);
+	else if (offset % CACHE_LINE_SIZE)
 		page_printf(page, STYLE_FAINT, " began %" PRIu64 " bytes ago",
 			    offset % CACHE_LINE_SIZE);
 	page_put(page, STYLE_FAINT, " ");
@@ -188,7 +192,7 @@ static void put_members(struct page *page, const struct columns *columns,
 		const struct layout_row *row = &layout->rows.items[i];
 
 		if (row->offset / CACHE_LINE_SIZE >= *next_line) {
-			put_boundary(page, columns, row->offset);
+			put_boundary(page, columns, row->offset, false);
 			*next_line = row->offset / CACHE_LINE_SIZE + 1;
 		}
 		put_member(page, columns, row, layout->type->samples);
@@ -228,6 +232,8 @@ void layout_members(struct page *page, const struct layout_rows *layout)
 
 	put_heading(page, &columns);
 	put_members(page, &columns, layout, 0, layout->rows.count, &next_line);
+	if (layout->type->size && (layout->type->size - 1) / CACHE_LINE_SIZE >= next_line)
+		put_boundary(page, &columns, layout->type->size - 1, true);
 	if (layout->type->layout)
 		put_virtual_bases(page, layout->type->layout);
 }

@@ -23,6 +23,17 @@ void layout_position(struct page *page, u64 first_bit, bool bitfield)
 	page_printf(page, STYLE_PLAIN, "%6s", text);
 }
 
+/* With the space or the star that comes before a name, which is never cut off. */
+static void put_type(struct page *page, const char *name, unsigned int columns)
+{
+	size_t length = strlen(name);
+	bool pointer = length > 2 && same_text(name + length - 2, " *");
+	AUTO_FREE char *target = xasprintf("%.*s", (int)(pointer ? length - 2 : length), name);
+
+	page_fit(page, STYLE_TYPE, columns - 1 - pointer, target);
+	page_put(page, STYLE_TYPE, pointer ? " *" : " ");
+}
+
 void layout_declaration(struct page *page, const struct layout_row *row, unsigned int columns)
 {
 	enum style style = row->samples ? STYLE_STRONG : STYLE_PLAIN;
@@ -46,11 +57,8 @@ void layout_declaration(struct page *page, const struct layout_row *row, unsigne
 	unsigned int end = page->column + columns;
 	unsigned int name_width = page_measure(page, buffer_text(&name)) + 1;
 
-	if (type && columns >= name_width + 4 && !same_text(row->name, "_vptr")) {
-		page_fit(page, STYLE_TYPE, columns - name_width, type_name(type));
-		page_put(page, STYLE_PLAIN,
-			 page->text.bytes[page->text.size - 1] == '*' ? "" : " ");
-	}
+	if (type && columns >= name_width + 4 && !same_text(row->name, "_vptr"))
+		put_type(page, type_name(type), columns - name_width + 1);
 	page_fit(page, style, end - page->column, buffer_text(&name));
 }
 
