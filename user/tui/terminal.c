@@ -134,7 +134,9 @@ int terminal_open(struct error *error)
 	}
 	install_handlers();
 	use_tioctl(true);
-	terminal.screen = newterm(NULL, stdout, terminal.input);
+	/* Asked first, as newterm() leaks when it fails. */
+	if (tgetent(NULL, getenv("TERM") ?: "") > 0)
+		terminal.screen = newterm(NULL, stdout, terminal.input);
 	if (!terminal.screen || !tigetstr("cup")) {
 		terminal_close();
 		fail(error, "cannot open the full screen on a terminal of type '%s'",
