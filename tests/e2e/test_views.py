@@ -149,3 +149,26 @@ def test_html_opens_in_chromium(recording, tmp_path):
     assert "<title>dtlive: " in result.stdout
     assert "CONSOLE" not in result.stderr, "the page tried something that its policy forbids"
     assert picture.stat().st_size > 30000, "a blank page compresses to far less"
+
+
+def test_a_proposal_keeps_a_zero_width_bitfield_and_names_anonymous_members(build, tmp_path):
+    source = tmp_path / "task.c"
+    source.write_text("""
+        #include "program.h"
+        struct task {
+            long state;
+            unsigned woken:1, :0, traced:1;
+            union { char name[80]; long id; };
+            long ticks;
+        };
+        NOINLINE long state(struct task *task) { return task->state; }
+        NOINLINE long ticks(struct task *task) { return task->ticks; }
+        int main(void) {
+            char *pages = malloc(1 << 28);
+            USE(state((struct task *)(pages + (1 << 24))));
+            USE(ticks((struct task *)(pages + (1 << 25))));
+        }""")
+    text = support.run("-e", "page-faults", "-c", 1, "--type", "task", "--", build(source)).stdout
+    assert_in_order(text, "keeps the size at 104", r"^ +16:0  unsigned int woken:1;",
+                    r"^ +20:0  unsigned int :0; unsigned int traced:1;",
+                    r"^ +24  union .*/\* with name \*/;", "different locks")

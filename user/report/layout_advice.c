@@ -83,24 +83,50 @@ static void say(struct page *page, enum style style, struct buffer *text)
 	buffer_truncate(text, 0);
 }
 
-static void show_order(struct page *page, const struct layout_order *order)
+static void show_placement(struct page *page, const struct layout_rows *layout,
+			   const struct placement *placement)
 {
-	page_end_line(page);
-	vector_for_each(member, &order->members) {
-		page_tab(page, 2);
-		layout_position(page, member->first_bit, member->row->member->bit_size);
-		page_tab(page, 10);
-		if (member->overaligned)
-			page_printf(page, STYLE_PLAIN, "alignas(%" PRIu64 ") ", member->alignment);
-		layout_declaration(page, member->row, MAX(page_room(page), 20) - 12);
-		page_put(page, STYLE_PLAIN, ";");
-		if (member->hot) {
-			page_tab(page, MIN(44, page_style(page).width - 11));
-			page_put(page, STYLE_HOT, "  /* hot */");
-		}
-		page_end_line(page);
+	const struct layout_row *row = placement->row, *named = row;
+
+	page_tab(page, 2);
+	layout_position(page, placement->first_bit, row->member->bit_size);
+	page_tab(page, 10);
+	if (placement->overaligned && row->member->bit_size)
+		page_printf(page, STYLE_PLAIN, "%s :0; ", type_name(row->member->type));
+	else if (placement->overaligned)
+		page_printf(page, STYLE_PLAIN, "alignas(%" PRIu64 ") ", placement->alignment);
+	layout_declaration(page, row, MAX(page_room(page), 20) - 12);
+
+	/* One anonymous union looks like another. */
+	while (!named->name && !row->member->base && named + 1 < layout->rows.items + row->end)
+		named++;
+	if (named != row && named->name)
+		page_printf(page, STYLE_FAINT, "/* with %s */", named->name);
+	page_put(page, STYLE_PLAIN, ";");
+	if (placement->hot) {
+		page_tab(page, MIN(44, page_style(page).width - 11));
+		page_put(page, STYLE_HOT, "  /* hot */");
 	}
 	page_end_line(page);
+}
+
+static void show_order(struct page *page, const struct layout_rows *layout,
+		       const struct layout_order *order)
+{
+	CLEANUP(buffer_free) struct buffer text = {};
+	size_t bitfields = 0;
+
+	page_end_line(page);
+	vector_for_each(placement, &order->members) {
+		show_placement(page, layout, placement);
+		bitfields += placement->row->member->bit_size > 0;
+	}
+	page_end_line(page);
+	if (bitfields > 1) {
+		buffer_puts(&text, "Neighbouring bitfields are written as one word: keep apart any "
+				   "that different locks protect.");
+		say(page, STYLE_PLAIN, &text);
+	}
 }
 
 static void advise_order(struct page *page, const struct layout_rows *layout,
@@ -138,7 +164,7 @@ static void advise_order(struct page *page, const struct layout_rows *layout,
 	}
 	say(page, STYLE_STRONG, &text);
 	if (order->members.count && !contended)
-		show_order(page, order);
+		show_order(page, layout, order);
 }
 
 static bool on_line(const struct layout_row *row, u64 line)

@@ -214,11 +214,14 @@ static bool explain_layout(struct search *search, struct type *type)
 		placement->overaligned = placement->alignment > natural;
 		if (placement >= first && place(search, placement, bit) != placement->first_bit) {
 			/* BTF does not record alignment. In a packed struct a gap is too odd. */
-			if (order->packed || member->bit_size)
+			if (order->packed)
 				return false;
-			placement->alignment = explain_gap(bit, placement->first_bit, natural);
+			if (!member->bit_size)
+				placement->alignment =
+					explain_gap(bit, placement->first_bit, natural);
 			placement->overaligned = true;
-			if (!placement->alignment)
+			if (!placement->alignment ||
+			    place(search, placement, bit) != placement->first_bit)
 				return false;
 		}
 		if (placement >= first)

@@ -10,7 +10,7 @@ struct placement {
 	const struct layout_row *row;
 	u64 first_bit;
 	u64 alignment;	  /* in bytes */
-	bool overaligned; /* the declaration must ask for that alignment */
+	bool overaligned; /* the declaration must ask for it; a bitfield, by a `:0` before it */
 	bool hot;
 	size_t first_range, range_count; /* its hot bytes, in layout_order.c's list */
 };

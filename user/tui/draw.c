@@ -251,9 +251,10 @@ static void put_status(struct page *page, const struct screen *screen)
 
 static void put_keys(struct page *page, const struct screen *screen, bool more_below)
 {
+	static const char table_keys[] =
+		"? help  q quit  Enter layout  a code  c sharing  g group  / filter  z total";
 	static const char *const keys[] = {
-		[VIEW_TABLE] = "? help  q quit  Enter layout  a code  c sharing  "
-			       "g group  / filter  z total",
+		[VIEW_TABLE] = table_keys,
 		[VIEW_LAYOUT] = "? help  q quit  Esc back  End advice  a code  z total",
 		[VIEW_CODE] = "? help  q quit  Esc back  T types  s source  z total",
 		[VIEW_SHARING] = "? help  q quit  Esc back  z total",
