@@ -59,7 +59,7 @@ const struct option_entry option_table[] = {
 	{ OPTION_VMLINUX, "vmlinux", "FILE", EVERY, "Debug info", "the kernel, with its DWARF" },
 	{ OPTION_TYPES, "types", "SOURCE", EVERY, "Debug info", "auto (default), dwarf or btf" },
 	{ OPTION_MAX_MEMORY, "max-memory", "SIZE", RESOLVERS, "Debug info",
-	  "budget for debug info and tables (default 1G)" },
+	  "budget for debug info and tables (default 512M)" },
 
 	{ 'h', "help", NULL, EVERY, "Other", "show this help" },
 	{ OPTION_VERSION, "version", NULL, EVERY, "Other", "show the version" },

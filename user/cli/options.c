@@ -9,7 +9,7 @@
 #include "cli/output_name.h"
 
 #define DEFAULT_TOP 20
-#define DEFAULT_MAX_MEMORY (1ull << 30)
+#define DEFAULT_MAX_MEMORY (512ull << 20)
 #define LEAST_MAX_MEMORY (1ull << 20)
 #define SHORTEST_INTERVAL (NANOSECONDS_PER_SECOND / 100)
 #define MOST_KEPT 1000000

@@ -1,6 +1,7 @@
 #include "flow/candidates.h"
 
 #define MAX_ARRAY_TYPES 64
+#define LARGEST_LINK 24
 
 /* One way to read a form: some terms are the pointer, and the others index from it. */
 struct reading {
@@ -35,9 +36,23 @@ bool is_array_type(const struct analysis *analysis, struct type *type)
 	return false;
 }
 
+/* What lies beside a list's link is its owner, even in a function that has an array of heads. */
+static bool is_link(struct type *type)
+{
+	size_t count;
+	const struct member *members = type_members(type, &count);
+
+	for (size_t i = 0; i < count && type->size <= LARGEST_LINK; i++)
+		if (members[i].type->kind == TYPE_POINTER &&
+		    type_equal(type_target(members[i].type), type))
+			return true;
+	return false;
+}
+
 void note_array_type(struct analysis *analysis, struct type *type)
 {
-	if (analysis->array_types.count == MAX_ARRAY_TYPES || is_array_type(analysis, type))
+	if (analysis->array_types.count == MAX_ARRAY_TYPES || is_array_type(analysis, type) ||
+	    is_link(type))
 		return;
 	vector_push(&analysis->array_types, type);
 	analysis->changed = true;
@@ -147,28 +162,36 @@ static bool claim_covers(const struct claim *claim, const struct reading *readin
 	       (type->kind == TYPE_ARRAY && offset + reading->index.strides[0] < type->size);
 }
 
-/* What an allocator returns has one type, though error paths keep its uses from post-dominating. */
-static bool is_untyped_result(const struct analysis *analysis, const struct linear *pointer)
+/*
+ * Error paths keep a use from post-dominating the code that fills in a new object, and a search's
+ * `continue` does the same to container_of(). A downcast is different: it may be one of several.
+ */
+static bool may_look_ahead(const struct analysis *analysis, const struct reading *reading,
+			   const struct claim *claim)
 {
+	const struct linear *pointer = &reading->pointer;
 	const struct pointee *definition =
 		pointer->count == 1 ? analysis->definitions[pointer->terms->root] : NULL;
 
-	return definition && pointee_is_weak(definition) &&
-	       analysis->values.all.items[pointer->terms->root].kind == VALUE_RESULT;
+	if (reading->bounded || !definition || definition->kind == POINTEE_CONFLICT ||
+	    !type_is_aggregate(claim->pointee.at.type))
+		return false;
+	return pointee_is_weak(definition) || (definition->kind == POINTEE_OBJECT &&
+					       claim->pointee.at.offset > definition->at.offset);
 }
 
 static void offer_claims(struct gathering *gathering, const struct reading *reading)
 {
 	const struct claims *claims = &gathering->analysis->claims;
-	bool fresh = is_untyped_result(gathering->analysis, &reading->pointer);
 
 	for (const struct claim *claim = claims_about(claims, &reading->pointer); claim;
 	     claim = claim->next) {
-		enum rank rank = RANK_PARTIAL;
+		enum rank rank = RANK_POSSIBLE_USE;
 
 		if (!claim_covers(claim, reading) ||
 		    (!claim_rank_at(claims, claim, gathering->instruction, &rank) &&
-		     !(fresh && claim_lies_ahead(claims, claim, gathering->instruction))))
+		     !(may_look_ahead(gathering->analysis, reading, claim) &&
+		       claim_lies_ahead(claims, claim, gathering->instruction))))
 			continue;
 
 		struct candidate candidate = { .pointee = claim->pointee, .depth = claim->depth };

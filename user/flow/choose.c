@@ -12,6 +12,7 @@ struct contender {
 	struct position at; /* with neighbours and biased indexes allowed for */
 	const char *leaf_name;
 	bool exact, wrapped;
+	bool wrapper;
 };
 
 static enum preference prefer(bool first, bool second)
@@ -38,6 +39,9 @@ static enum preference settle_conflict(const struct contender *a, const struct c
 	/* C has no inheritance, so structs that extend another repeat its first members. */
 	if (!preference && a->leaf_name && same_text(a->leaf_name, b->leaf_name))
 		preference = prefer_larger(a->at.type->size, b->at.type->size) ?: PREFER_FIRST;
+	/* Atomic helpers cast a plain member to a struct around one word. */
+	if (!preference && a->exact && b->exact)
+		preference = prefer(!a->wrapper, !b->wrapper);
 	if (!preference)
 		preference = prefer(a->exact, b->exact);
 	if (!preference)
@@ -61,6 +65,9 @@ static enum preference compare(const struct contender *a, const struct contender
 
 	if (!preference)
 		preference = prefer(first->kind != POINTEE_OBJECT, second->kind != POINTEE_OBJECT);
+	if (!preference && !pointee_is_weak(first) && !pointee_is_weak(second))
+		preference =
+			prefer(first->rank != RANK_POSSIBLE_USE, second->rank != RANK_POSSIBLE_USE);
 	if (preference || first->kind != POINTEE_OBJECT)
 		return preference ?: PREFER_FIRST;
 	if (type_equal(a->at.type, b->at.type) && a->at.offset == b->at.offset)
@@ -70,7 +77,7 @@ static enum preference compare(const struct contender *a, const struct contender
 	if (preference) {
 		const struct position *part = preference == PREFER_FIRST ? &b->at : &a->at;
 
-		if (type_is_aggregate(part->type) &&
+		if (type_is_aggregate(part->type) && part->type->size > sizeof(u32) &&
 		    (!inner->type || part->type->size < inner->type->size))
 			*inner = *part;
 		return preference;
@@ -168,8 +175,8 @@ static struct member_query query_for(const struct analysis *analysis, u32 index)
 	struct member_query query = { .size = MAX(op->size, 1), .bits = op->bits };
 
 	if (op->flags & OP_PREFETCH)
-		query.size = 1;
-	if (op->flags & (OP_FLOAT | OP_VECTOR))
+		query.usage = USAGE_PREFETCH;
+	else if (op->flags & (OP_FLOAT | OP_VECTOR))
 		query.usage = op->flags & OP_FLOAT ? USAGE_FLOAT : USAGE_VECTOR;
 	else if (data->count == 1 && data->terms->scale == 1 && data->terms->root > ZERO_VALUE)
 		query.usage = analysis->values.all.items[data->terms->root].usage;
@@ -184,6 +191,23 @@ static const char *leaf_name(const struct member_path *path)
 	return NULL;
 }
 
+/* The less direct the evidence for a type, the better the access must match its member. */
+static bool is_plausible(const struct pointee *pointee, const struct resolution *resolution)
+{
+	const struct member_match *match = &resolution->match;
+	const struct member_path *path = match->paths;
+	bool wrapped = match->wrapped && path->step_count;
+
+	if (match->exact || (!wrapped && pointee->rank != RANK_POSSIBLE_USE))
+		return true;
+	if (wrapped && pointee->partial)
+		return false;
+	if (resolution->query.size < path->leaf->size)
+		return path->leaf->kind == TYPE_INTEGER &&
+		       (!path->offset_in_leaf || resolution->query.bits);
+	return !path->offset_in_leaf;
+}
+
 static bool try_candidate(struct analysis *analysis, const struct candidate *candidate,
 			  struct resolution *resolution)
 {
@@ -191,22 +215,26 @@ static bool try_candidate(struct analysis *analysis, const struct candidate *can
 	struct type *type = type_definition(candidate->pointee.at.type);
 
 	query->at = candidate->pointee.at;
-	query->single = candidate->pointee.single;
+	/* A stride that is larger than a part's type steps through whatever that is a part of. */
+	query->single = candidate->pointee.single ||
+			(candidate->pointee.partial && type_is_aggregate(type) &&
+			 query->at.strides[0] > type->size && (u64)query->at.offset >= type->size);
 	query->in_array = !type_is_aggregate(type) ||
 			  ((u64)query->at.offset >= type->size && !candidate->pointee.partial &&
 			   is_array_type(analysis, type));
 	if (!find_member(query, &resolution->match) ||
-	    (resolution->match.wrapped && type_is_aggregate(resolution->match.type) &&
-	     candidate->pointee.partial && !resolution->match.exact))
+	    !is_plausible(&candidate->pointee, resolution))
 		return false;
 	if (type_is_aggregate(type) && !candidate->pointee.partial && query->at.strides[0] &&
 	    query->at.strides[0] % MAX(type->size, 1) == 0)
 		note_array_type(analysis, type);
 
-	/* A wider access through a `char *` is a cast that we did not see, or a block copy. */
+	/* A wider access through a `char *` is a cast that we did not see, unless it copies or
+	 * scans. */
 	return type_is_aggregate(resolution->match.type) ||
 	       query->size <= resolution->match.type->size || (query->usage & USAGE_VECTOR) ||
-	       candidate->pointee.loaded_by || type->kind == TYPE_ARRAY;
+	       query->at.strides[0] == query->size || candidate->pointee.loaded_by ||
+	       type->kind == TYPE_ARRAY;
 }
 
 static enum outcome explain_failure(const struct candidates *candidates,
@@ -259,6 +287,20 @@ static void choose_by_value(struct analysis *analysis, u32 instruction, u32 op,
 	}
 }
 
+/* A struct around one integer, as atomic_t is. */
+static bool is_wrapper(const struct member_match *match)
+{
+	return match->paths->leaf->kind == TYPE_INTEGER &&
+	       match->paths->leaf->size == match->type->size;
+}
+
+/* Before an indirect call, clang's kCFI checks a hash that lies just before the function. */
+static bool reads_cfi_tag(const struct pointee *pointee, const struct member_query *query)
+{
+	return pointee->kind == POINTEE_OBJECT && pointee->at.type->kind == TYPE_FUNCTION &&
+	       pointee->at.offset < 0 && query->size == sizeof(u32);
+}
+
 static enum outcome choose_member(struct analysis *analysis, struct candidates *candidates,
 				  struct resolution *resolution)
 {
@@ -275,6 +317,10 @@ static enum outcome choose_member(struct analysis *analysis, struct candidates *
 			resolution->chosen = *candidate;
 			return OUTCOME_VTABLE_SLOT;
 		}
+		if (reads_cfi_tag(&candidate->pointee, &resolution->query)) {
+			resolution->chosen = *candidate;
+			return OUTCOME_CFI_TAG;
+		}
 		pointee_find_variable(analysis->program, &candidate->pointee);
 		candidate->start.constant =
 			wrapping_add(candidate->start.constant,
@@ -286,7 +332,8 @@ static enum outcome choose_member(struct analysis *analysis, struct candidates *
 						    { match->type, match->offset, {} },
 						    leaf_name(match->paths),
 						    match->exact,
-						    match->wrapped };
+						    match->wrapped,
+						    !candidates->in_frame && is_wrapper(match) };
 	}
 	if (!count)
 		return explain_failure(candidates, resolution);

@@ -110,6 +110,15 @@ static bool is_enough_evidence(const struct stray *strays, size_t count)
 	return false;
 }
 
+static bool has_one_container(struct debug_info *debug, struct type *type)
+{
+	struct container container = {};
+
+	type = type_definition(type);
+	return debug->next_container(debug, type, &container) &&
+	       !debug->next_container(debug, type, &container);
+}
+
 static bool claim_group(struct analysis *analysis, const struct stray *strays, size_t count)
 {
 	struct search search = {
@@ -117,7 +126,8 @@ static bool claim_group(struct analysis *analysis, const struct stray *strays, s
 	};
 	bool claimed = false;
 
-	if (!is_enough_evidence(strays, count))
+	if (!is_enough_evidence(strays, count) &&
+	    !has_one_container(search.debug, strays->query.at.type))
 		return false;
 	search_containers(analysis, &search,
 			  (struct position){ .type = type_definition(strays->query.at.type) }, 0);

@@ -91,7 +91,7 @@ static void describe(struct program *program, const struct symbol *part, struct 
 		     struct function_info *info)
 {
 	struct debug_info *debug = program->debug;
-	struct symbol_hint hint = { part->name, part->address, true, 0 };
+	struct symbol_hint hint = { part->name, part->address, true, part->size };
 
 	function->described = debug && debug->describe_function(debug, &hint, info);
 	if (covers(info, part->address)) {
@@ -104,7 +104,7 @@ static void describe(struct program *program, const struct symbol *part, struct 
 		CLEANUP(function_info_free) struct function_info whole = {};
 
 		hint = (struct symbol_hint){ function->symbol->name, function->symbol->address,
-					     true, 0 };
+					     true, function->symbol->size };
 		function->described = debug->describe_function(debug, &hint, &whole);
 		info->prototype = whole.prototype;
 	}

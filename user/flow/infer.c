@@ -168,7 +168,8 @@ static void claim_inputs(struct analysis *analysis, u32 root)
 
 	const struct candidate *best = best_candidate(analysis, &candidates);
 
-	for (u32 i = 0; best && i < choice_count(values, choice); i++) {
+	for (u32 i = 0;
+	     best && best->pointee.rank > RANK_PARTIAL && i < choice_count(values, choice); i++) {
 		const struct linear *form = values_form(values, choice_input(values, choice, i));
 		u32 from = join ? block_predecessor(graph, choice->place, i)->from : 0;
 
@@ -242,7 +243,7 @@ static void infer_store(struct analysis *analysis, u32 instruction, u32 op)
 		return;
 	claim_constructed(analysis, instruction, op);
 	resolve_access(analysis, instruction, op, &resolution);
-	if (resolution.outcome != OUTCOME_MEMBER || resolution.chosen.pointee.rank == RANK_PARTIAL)
+	if (resolution.outcome != OUTCOME_MEMBER || resolution.chosen.pointee.rank <= RANK_PARTIAL)
 		return;
 
 	struct type *target = accessed_pointer_target(&resolution.match);

@@ -180,7 +180,7 @@ struct pointee loaded_pointee(struct analysis *analysis, u32 instruction, u32 op
 					     origin);
 	}
 	pointee.loaded_by = op + 1;
-	if (resolution->chosen.pointee.rank == RANK_PARTIAL)
+	if (resolution->chosen.pointee.rank <= RANK_PARTIAL)
 		pointee.rank = RANK_PARTIAL;
 	return pointee;
 }

@@ -8,6 +8,7 @@ enum outcome {
 	OUTCOME_MEMBER, /* or a scalar */
 	OUTCOME_FRAME,
 	OUTCOME_VTABLE_SLOT,
+	OUTCOME_CFI_TAG,
 	OUTCOME_LINKAGE, /* an entry of the GOT */
 	OUTCOME_NO_TYPE,
 	OUTCOME_VOID_POINTER,
@@ -30,6 +31,7 @@ struct plan {
 	u8 loaded_register; /* holds the value afterwards; REGISTER_NONE if none does */
 	bool write;
 	bool inexact_size; /* the access may touch fewer bytes, or none */
+	bool repeats;	   /* the query is of the first element that it works on */
 	bool private_memory;
 	struct member_query
 		query; /* `at` is set if any type was found, even one that did not fit */

@@ -95,35 +95,41 @@ static bool uses_any(const struct operand *operand, u64 registers)
 	       (operand->index != REGISTER_NONE && (registers & REGISTER_BIT(operand->index)));
 }
 
-static bool link_to_argument(const struct planner *planner, const struct linear *form,
+static void link_to_argument(const struct planner *planner, const struct linear *form,
 			     struct argument_link *link, struct linear *argument)
 {
 	const struct calling_convention *calls = &planner->analysis->program->arch->calls;
 
 	link->candidates = pointer_arguments(planner->derivations, form);
 	if (!link->candidates)
-		return false;
+		return;
 	*argument =
 		linear_root(planner->analysis->values
 				    .entries[calls->arguments[__builtin_ctz(link->candidates)]]);
 	link->constant = linear_same_terms(form, argument);
 	link->offset = form->constant;
-	return !link->constant;
 }
 
 static void find_recipes_before(const struct planner *planner, struct plan *plan,
 				struct wanted *wanted)
 {
+	const struct insn *insn =
+		&planner->function->graph.instructions.items[plan->instruction].insn;
 	const struct operand *operand = &wanted->op->operand;
+	/* A string instruction is caught part of the way through, with its registers moved on. */
+	u64 usable = ALL_REGISTERS & ~(plan->repeats ? insn->clobbers : 0);
 
 	plan->address.before =
 		(struct recipe){ *operand, !operand->opaque && !uses_any(operand, ~ALL_REGISTERS) };
 	if (wanted->has_start)
-		plan->start.before = find_recipe(&planner->state, ALL_REGISTERS, &wanted->start);
-	if (plan->outcome != OUTCOME_FRAME &&
-	    link_to_argument(planner, &wanted->address, &plan->argument, &wanted->argument))
+		plan->start.before = find_recipe(&planner->state, usable, &wanted->start);
+	if (plan->outcome == OUTCOME_FRAME)
+		return;
+	link_to_argument(planner, &wanted->address, &plan->argument, &wanted->argument);
+	plan->argument.constant &= !plan->repeats;
+	if (plan->argument.candidates && !plan->argument.constant)
 		plan->argument.value.before =
-			find_recipe(&planner->state, ALL_REGISTERS, &wanted->argument);
+			find_recipe(&planner->state, usable, &wanted->argument);
 }
 
 static struct recipe recipe_after(const struct planner *planner, u64 written,
@@ -216,18 +222,22 @@ static struct plan plan_access(struct planner *planner, u32 index, struct wanted
 		.write = op->kind != OP_LOAD,
 		.inexact_size = op->flags & (OP_VARIABLE_SIZE | OP_PREFETCH),
 		.private_memory = resolution.private_memory,
+		.repeats =
+			analysis->graph->instructions.items[planner->state.instruction].insn.flags &
+			INSN_REPEATS,
 		.query = resolution.query,
 		.origin = pointee->origin,
 		.rank = pointee->rank,
 		.via = pointee->loaded_by - 1,
 	};
 
-	*wanted = (struct wanted){ op,
-				   *values_form(&analysis->values,
-						analysis->values.ops[index].address),
-				   resolution.chosen.start,
-				   {},
-				   resolution.chosen.has_start && pointee->at.strides[0] };
+	*wanted = (struct wanted){
+		op,
+		*values_form(&analysis->values, analysis->values.ops[index].address),
+		resolution.chosen.start,
+		{},
+		resolution.chosen.has_start && (pointee->at.strides[0] || plan.repeats)
+	};
 	plan.query.at = pointee->at;
 	if (is_housekeeping(analysis, op, &resolution) ||
 	    (plan.outcome == OUTCOME_NO_TYPE &&

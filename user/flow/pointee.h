@@ -17,7 +17,8 @@ enum pointee_kind {
 
 /* When two types conflict, the higher rank wins. */
 enum rank {
-	RANK_PARTIAL, /* true along some paths, and nothing is known of the others */
+	RANK_POSSIBLE_USE, /* counts only where nothing else fits, and only for a whole member */
+	RANK_PARTIAL,	   /* true along some paths, and nothing is known of the others */
 	RANK_LATER_USE,
 	RANK_EARLIER_USE,
 	RANK_DEFINITION,

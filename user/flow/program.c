@@ -67,7 +67,10 @@ static bool is_known_not_to_return(const char *name)
 
 static const struct callee *remember_callee(struct program *program, u64 key, struct callee callee)
 {
-	struct symbol_hint hint = { callee.name, callee.address, callee.address != 0, 0 };
+	const struct symbol *symbol =
+		callee.address ? image_function_at(program->image, callee.address) : NULL;
+	struct symbol_hint hint = { callee.name, callee.address, symbol,
+				    symbol ? symbol->size : 0 };
 
 	if (callee.name)
 		callee.thunk = program->arch->classify_thunk(callee.name);

@@ -275,6 +275,8 @@ static void find_usage(struct values *values)
 		mark_usage(values, values->targets[i], USAGE_CALLED, &pending);
 		for (u8 j = 0; graph_is_call(graph, i) && j < calls->argument_count; j++)
 			mark_usage(values, state.held[calls->arguments[j]], 0, &pending);
+		if (graph->instructions.items[i].insn.control == CONTROL_RETURN)
+			mark_usage(values, state.held[calls->results[0]], 0, &pending);
 		state_advance(&state);
 	}
 	while (pending.count) {

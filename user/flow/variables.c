@@ -69,8 +69,8 @@ static void open_claim(struct sweep *sweep, struct active *active)
 	for (u8 i = 0; i < location->term_count; i++)
 		known &= evaluate_term(sweep, &location->terms[i], &term, &active->watched[i]) &&
 			 linear_add(&sum, &term, location->terms[i].scale);
-	/* That a number lives at some address says nothing of the object around it. */
-	if (location->is_object && !type_is_aggregate(location->target) &&
+	/* That a word lives at some address says nothing of the object around it. */
+	if (location->is_object && location->target->size <= sizeof(u64) &&
 	    !linear_scale_of(&sum, FRAME_VALUE))
 		return;
 	if (!known || is_plain_number(analysis->program, &sum))

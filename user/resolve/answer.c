@@ -58,11 +58,13 @@ struct answer answer_query(struct catalog *catalog, const struct member_query *q
 	};
 }
 
-static struct answer answer_pointer(struct catalog *catalog, const char *name, const char *via)
+/* Data that the compiler or the linker made, which has no type in the source. */
+static struct answer answer_generated(struct catalog *catalog, const struct plan *plan,
+				      const char *name, const char *via)
 {
-	struct type pointer = { .kind = TYPE_POINTER, .size = sizeof(u64), .name = name };
+	struct type word = { .kind = TYPE_INTEGER, .size = plan->query.size, .name = name };
 
-	return (struct answer){ .field = catalog_scalar(catalog, &pointer, via),
+	return (struct answer){ .field = catalog_scalar(catalog, &word, via),
 				.class = CLASS_TYPED,
 				.evidence = EVIDENCE_DATAFLOW,
 				.exact_offset = true,
@@ -111,10 +113,13 @@ struct answer answer_plan(struct catalog *catalog, const struct function *functi
 	case OUTCOME_LINKAGE:
 		if (missing)
 			break;
-		return answer_pointer(catalog, "void *", "global offset table");
+		return answer_generated(catalog, plan, "void *", "global offset table");
 	case OUTCOME_VTABLE_SLOT:
-		return answer_pointer(catalog, "vtable entry",
-				      describe_via(catalog, function, plan->via, &plan->origin));
+	case OUTCOME_CFI_TAG:
+		return answer_generated(catalog, plan,
+					plan->outcome == OUTCOME_CFI_TAG ? "CFI tag"
+									 : "vtable entry",
+					describe_via(catalog, function, plan->via, &plan->origin));
 	case OUTCOME_MEMBER:
 		if (!type_is_aggregate(plan->query.at.type))
 			via = describe_via(catalog, function, plan->via, &plan->origin);

@@ -48,7 +48,7 @@ static u32 choose_plan(const struct inquiry *inquiry, u32 first, u32 end)
 }
 
 /* False if the event's address shows that this is not the access that it saw. */
-static bool find_address(struct inquiry *inquiry, const struct insn *insn)
+static bool find_address(struct inquiry *inquiry)
 {
 	const struct plan *plan = inquiry->plan;
 	struct attribution *result = inquiry->result;
@@ -60,8 +60,7 @@ static bool find_address(struct inquiry *inquiry, const struct insn *insn)
 		return true;
 
 	/* A string instruction works on many elements at a time, ahead of its registers. */
-	bool contradicts =
-		result->has_address && !plan->inexact_size && !(insn->flags & INSN_REPEATS);
+	bool contradicts = result->has_address && !plan->inexact_size && !plan->repeats;
 
 	result->address = inquiry->arch->strip_address(inquiry->sample->address);
 	result->has_address = true;
@@ -92,7 +91,7 @@ static void attribute_instruction(struct inquiry *inquiry, struct routine *routi
 	result->write = inquiry->plan->write;
 	result->size = inquiry->plan->query.size;
 	result->private_memory = inquiry->plan->private_memory;
-	if (!find_address(inquiry, insn)) {
+	if (!find_address(inquiry)) {
 		result->class = CLASS_UNTYPED;
 		result->reason = REASON_WRONG_ADDRESS;
 		return;

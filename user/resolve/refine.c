@@ -9,6 +9,7 @@ void refine_offset(struct inquiry *inquiry)
 	struct attribution *result = inquiry->result;
 	u64 start;
 
+	result->exact_offset &= !plan->repeats;
 	if (result->exact_offset || !result->has_address ||
 	    !recipes_evaluate(&plan->start, &inquiry->registers, &start))
 		return;

@@ -74,7 +74,7 @@ struct symbol_hint {
 	const char *name; /* NULL if there is no symbol */
 	u64 address;
 	bool defined; /* in this image */
-	u64 size;     /* of a variable; 0 if not known */
+	u64 size;     /* 0 if not known */
 };
 
 /* A struct or union that has another as a member. */

@@ -2,6 +2,8 @@
 
 #include "types/dwarf_internal.h"
 
+#define LARGEST_PATCH_AREA 16
+
 static struct dwarf_reader *reader_of(struct debug_info *debug)
 {
 	return container_of(debug, struct dwarf_reader, debug);
@@ -24,17 +26,26 @@ static bool has_changed_signature(struct dwarf_reader *reader, Dwarf_Die *die, c
 	       !follows_c_convention(reader->current ?: unit_of(reader, die));
 }
 
-static Dwarf_Die *function_at(struct dwarf_reader *reader, u64 address, struct dwarf_unit **unit)
+/* GCC leaves the patchable nops at a function's start out of its range. */
+static u64 past_patch_area(const struct symbol_hint *symbol)
 {
-	*unit = unit_at(reader, address - reader->bias);
-	return *unit ? unit_function_at(reader, *unit, address - reader->bias) : NULL;
+	return symbol->address + MIN(symbol->size - !!symbol->size, LARGEST_PATCH_AREA);
+}
+
+static Dwarf_Die *function_at(struct dwarf_reader *reader, const struct symbol_hint *symbol,
+			      struct dwarf_unit **unit)
+{
+	u64 address = past_patch_area(symbol) - reader->bias;
+
+	*unit = unit_at(reader, address);
+	return *unit ? unit_function_at(reader, *unit, address) : NULL;
 }
 
 static bool describe_function(struct debug_info *debug, const struct symbol_hint *symbol,
 			      struct function_info *function)
 {
 	struct dwarf_reader *reader = reader_of(debug);
-	Dwarf_Die *found = function_at(reader, symbol->address, &reader->current);
+	Dwarf_Die *found = function_at(reader, symbol, &reader->current);
 	Dwarf_Addr base, start, end, entry;
 
 	if (!found)
@@ -53,6 +64,9 @@ static bool describe_function(struct debug_info *debug, const struct symbol_hint
 	/* Compilers list the part that holds the entry first. */
 	function->entry = dwarf_entrypc(&die, &entry) ? function->ranges.items[0].start
 						      : entry + reader->bias;
+	if (function->entry - symbol->address <= LARGEST_PATCH_AREA &&
+	    function->entry == function->ranges.items->start)
+		function->entry = function->ranges.items->start = symbol->address;
 	if (!has_changed_signature(reader, &die, symbol->name))
 		function->prototype = type_from_die(reader, &die);
 	read_locations(reader, &die, function);
@@ -72,12 +86,12 @@ static Dwarf_Die *find_callee(struct dwarf_reader *reader, const struct symbol_h
 	Dwarf_Die *die = NULL;
 
 	if (unit && symbol->defined)
-		die = unit_function_at(reader, unit, symbol->address - reader->bias);
+		die = unit_function_at(reader, unit, past_patch_area(symbol) - reader->bias);
 	if (unit && !die)
 		die = unit_declaration(unit, symbol->name);
 	if (die && dwarf_tag(die) == DW_TAG_subprogram && has_prototype(die))
 		return die;
-	return symbol->defined ? function_at(reader, symbol->address, &unit) : NULL;
+	return symbol->defined ? function_at(reader, symbol, &unit) : NULL;
 }
 
 static bool describe_callee(struct debug_info *debug, const struct symbol_hint *symbol,

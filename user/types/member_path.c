@@ -269,9 +269,13 @@ static bool walk(struct search *search, struct cursor at)
 		at.through_inner = true;
 	if (at.type->kind == TYPE_ARRAY)
 		return walk_array(search, at);
-	if (!type_is_aggregate(at.type))
+	if (!type_is_aggregate(at.type)) {
+		bool same_size = at.type->size == search->query->size ||
+				 (search->query->usage & USAGE_PREFETCH);
+
 		return at.offset < at.type->size &&
-		       offer_leaf(search, &at, !at.offset && at.type->size == search->query->size);
+		       offer_leaf(search, &at, !at.offset && same_size);
+	}
 
 	size_t count;
 	const struct member *members = type_members(at.type, &count);

@@ -24,6 +24,7 @@ enum usage {
 	USAGE_DEREFERENCED = 1 << 2,
 	USAGE_CALLED = 1 << 3,
 	USAGE_VECTOR = 1 << 4,
+	USAGE_PREFETCH = 1 << 5, /* of whatever starts there, whatever its size */
 };
 
 struct member_query {
