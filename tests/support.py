@@ -27,6 +27,13 @@ def run(*arguments, status=0, **settings):
     return result
 
 
+def tool(*command, **settings):
+    """Runs another program, which must succeed."""
+    result = subprocess.run(command, capture_output=True, text=True, timeout=600, **settings)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result
+
+
 def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
 

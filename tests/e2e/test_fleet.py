@@ -3,7 +3,6 @@ import json
 import os
 import re
 import socket
-import subprocess
 import urllib.error
 import urllib.parse
 import urllib.request
@@ -13,14 +12,9 @@ import pytest
 import saved
 import support
 from saved import dump, field, struct
+from support import tool
 
 RULES = support.ROOT / "packaging" / "alerts.yml"
-
-
-def tool(*command, **settings):
-    result = subprocess.run(command, capture_output=True, text=True, timeout=300, **settings)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result
 
 
 def metrics(*dumps):

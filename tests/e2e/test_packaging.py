@@ -3,19 +3,13 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 
 import pytest
 
 import support
+from support import tool
 
 COMMANDS = ("", "report", "diff", "explain", "doctor")
-
-
-def tool(*command, **settings):
-    result = subprocess.run(command, capture_output=True, text=True, timeout=600, **settings)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result
 
 
 @pytest.fixture(scope="module")

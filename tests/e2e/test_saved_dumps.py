@@ -162,6 +162,7 @@ def test_anything_else_gets_the_file_line_and_cause(case, tmp_path):
     assert not result.stdout
 
 
+@pytest.mark.release  # sanitizers make its millions of allocations slow
 def test_a_dump_has_a_size_limit():
     text = '{"a": [' + "0," * (8 << 20) + "0]}"
     assert "over the limit" in support.run("report", "-", input=text, status=1).stderr
