@@ -5,26 +5,18 @@
 
 #include "base/vector.h"
 
-static void make_room(struct buffer *buffer, size_t size)
+void buffer_make_room(struct buffer *buffer, size_t size)
 {
 	buffer->bytes = vector_grow(buffer->bytes, &buffer->capacity, buffer->size + size + 1, 1);
 }
 
-void buffer_append(struct buffer *buffer, const void *bytes, size_t size)
-{
-	make_room(buffer, size);
-	if (size)
-		memcpy(buffer->bytes + buffer->size, bytes, size);
-	buffer->size += size;
-	buffer->bytes[buffer->size] = '\0';
-}
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
 	for (size_t wanted = 64;;) {
 		va_list arguments;
 
-		make_room(buffer, wanted);
+		buffer_make_room(buffer, wanted);
 
 		size_t room = buffer->capacity - buffer->size;
 

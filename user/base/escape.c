@@ -47,12 +47,19 @@ void escape_terminal(struct buffer *out, const char *text)
 	}
 }
 
+static const char *skip_plain_ascii(const char *text)
+{
+	while ((u8)(*text - ' ') < 0x7f - ' ' && *text != '"' && *text != '\\')
+		text++;
+	return text;
+}
+
 void escape_json(struct buffer *out, const char *text)
 {
 	const char *plain = text;
 
 	buffer_puts(out, "\"");
-	while (*text) {
+	while (*(text = skip_plain_ascii(text))) {
 		u32 point;
 		size_t length = utf8_decode(text, &point);
 

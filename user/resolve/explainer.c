@@ -108,19 +108,20 @@ struct find_request {
 };
 
 /* A name stands for its clones and overloads too, and may leave out namespaces. */
-static bool goes_by(const char *symbol, const char *name)
+static bool goes_by(const char *symbol, const char *name, size_t length)
 {
-	AUTO_FREE char *source = starts_with(symbol, "_Z") || starts_with(symbol, "_R")
-					 ? demangle(symbol, false)
-					 : NULL;
-	const char *text = source ?: symbol;
-	size_t length = strlen(name);
+	if (symbol[0] != '_' || (symbol[1] != 'Z' && symbol[1] != 'R'))
+		return symbol[0] == name[0] && !strncmp(symbol, name, length) && (!symbol[length] || symbol[length] == '.');
 
-	for (const char *at = text; (at = strstr(at, name)) && length; at++)
-		if ((at == text || (at - text >= 2 && starts_with(at - 2, "::"))) &&
-		    (!at[length] || at[length] == '.' || at[length] == ' ' ||
-		     (at[length] == '<' && !strstr(strrchr(at, '>') ?: at, "::"))))
+	AUTO_FREE char *source = demangle(symbol, false);
+
+	for (const char *at = source; length && (at = strstr(at, name)); at++) {
+		bool starts = at == source || (at - source >= 2 && starts_with(at - 2, "::"));
+		bool only_arguments = at[length] == '<' && !strstr(strrchr(at, '>') ?: at, "::");
+
+		if (starts && (!at[length] || at[length] == '.' || at[length] == ' ' || only_arguments))
 			return true;
+	}
 	return false;
 }
 
@@ -129,14 +130,14 @@ static int find_step(struct explainer *explainer, void *context, struct error *e
 	struct find_request *request = context;
 	const struct symbol *exact =
 		request->name ? image_symbol(explainer->image, request->name) : NULL;
-	size_t count, before = request->found->count;
+	size_t count, before = request->found->count, length = strlen(request->name ?: "");
 	const struct symbol *functions = image_functions(explainer->image, &count);
 
 	if (exact && exact->function)
 		vector_push(request->found, exact->address);
 	for (size_t i = 0; i < count; i++)
 		if (!request->name ||
-		    (functions[i].name && goes_by(functions[i].name, request->name)))
+		    (functions[i].name && goes_by(functions[i].name, request->name, length)))
 			vector_push(request->found, functions[i].address);
 	if (request->found->count > before)
 		return 0;

@@ -47,12 +47,6 @@ const struct member *type_members(struct type *type, size_t *count)
 	return type->members;
 }
 
-struct type *type_definition(struct type *type)
-{
-	if (!type->declared_only || !type->reader || !type->reader->find_definition)
-		return type;
-	return type->reader->find_definition(type->reader, type) ?: type;
-}
 
 /*
  * A scalar member counts by kind and size alone. Compilers spell scalars differently ("long int",

@@ -88,7 +88,12 @@ struct type *type_target(struct type *type);
 const struct member *type_members(struct type *type, size_t *count);
 
 /* The type itself, or its definition from another unit if it is only declared here. */
-struct type *type_definition(struct type *type);
+static inline struct type *type_definition(struct type *type)
+{
+	if (!type->declared_only || !type->reader || !type->reader->find_definition)
+		return type;
+	return type->reader->find_definition(type->reader, type) ?: type;
+}
 
 /* A hash of the name and layout: the same on every host and run, different for namesakes. */
 u64 type_id(struct type *type);

@@ -24,7 +24,7 @@ static struct type *prototype_of(struct debug_info *debug, const char *name)
 {
 	struct function_info function = {};
 
-	debug->describe_function(debug, &(struct symbol_hint){ name, 16, true }, &function);
+	debug->describe_function(debug, &(struct symbol_hint){ name, 16, true, 0 }, &function);
 	return function.prototype;
 }
 
@@ -52,7 +52,7 @@ static void a_compilers_btf_is_read(void **state)
 	CLEANUP(close_fixture) struct fixture fixture = read_btf(btf__parse_elf("node.o", NULL));
 	struct debug_info *debug = fixture.debug;
 	struct type *node = debug->find_type(debug, "node");
-	struct symbol_hint head = { "head", 0x1000, true };
+	struct symbol_hint head = { "head", 0x1000, true, 0 };
 	struct variable variable;
 	struct callee_info callee;
 	size_t count;
