@@ -16,6 +16,11 @@ static const char *cold_suffix(const struct symbol *symbol)
 	return symbol->name ? strstr(symbol->name, COLD_SUFFIX) : NULL;
 }
 
+bool is_cold_part(const struct symbol *symbol)
+{
+	return cold_suffix(symbol);
+}
+
 /* The part that holds the entry; a `.cold` part itself, if the other cannot be found. */
 static const struct symbol *hot_part(struct program *program, const struct symbol *part)
 {
@@ -237,7 +242,8 @@ bool function_frame_rule(const struct function *function, u32 instruction, struc
 		.return_address_at = -arch->entry_frame_size,
 	};
 	add_saved_registers(function, instruction, rule);
-	if (!rule->return_address_saved && (rule->saved & REGISTER_BIT(arch->link_register))) {
+	if (arch->link_register != REGISTER_NONE &&
+	    (rule->saved & REGISTER_BIT(arch->link_register))) {
 		rule->return_address_saved = true;
 		rule->return_address_at = rule->saved_at[arch->link_register];
 	}

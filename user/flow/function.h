@@ -33,6 +33,9 @@ struct function {
 	VECTOR(struct frame_object) objects;
 };
 
+/* Whether the compiler split this off another function, as a place for code that rarely runs. */
+bool is_cold_part(const struct symbol *symbol);
+
 enum analysis_depth {
 	ANALYSE_TYPES, /* leaves out recipes and calls, which only samples need */
 	ANALYSE_FOR_SAMPLES,

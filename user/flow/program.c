@@ -20,7 +20,7 @@ struct program *program_create(struct image *image, const struct image_debug *de
 		program->debug = debug->dwarf ? dwarf_reader_create(debug->dwarf, debug->dwarf_bias)
 					      : btf_reader_create(debug->btf);
 	if (program->info->kernel)
-		per_cpu_discover(program, program->debug && !debug->dwarf);
+		per_cpu_discover(program, program->debug && debug && !debug->dwarf);
 	return program;
 }
 

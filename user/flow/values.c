@@ -343,7 +343,7 @@ void values_build(struct values *values, const struct graph *graph,
 		.targets = xcalloc(graph->instructions.count, sizeof(u32)),
 	};
 	vector_reserve(&values->all, graph->ops.count * 2 + locations * 2ul);
-	for (u8 kind = VALUE_DEAD; kind <= VALUE_ZERO; kind++)
+	for (int kind = VALUE_DEAD; kind <= VALUE_ZERO; kind++)
 		add_value(values, (struct value){ .kind = kind });
 	values->all.items[ZERO_VALUE].form = (struct linear){};
 	run_blocks(values, dominance);

@@ -106,6 +106,15 @@ void explain_write_text(struct buffer *out, const struct listing *listing, u64 o
 	totals->functions++;
 }
 
+void explain_add_totals(struct explain_totals *sum, const struct explain_totals *part)
+{
+	sum->functions += part->functions;
+	for (size_t i = 0; i < CLASS_COUNT; i++)
+		sum->classes[i] += part->classes[i];
+	for (size_t i = 0; i < REASON_COUNT; i++)
+		sum->reasons[i] += part->reasons[i];
+}
+
 void explain_write_totals(struct buffer *out, const struct explain_totals *totals)
 {
 	u64 all = totals->classes[CLASS_TYPED] + totals->classes[CLASS_FRAME] +

@@ -15,4 +15,5 @@ void explain_write_json(struct buffer *out, const struct listing *listing, u64 o
 void explain_write_text(struct buffer *out, const struct listing *listing, u64 only,
 			const struct text_style *style, struct explain_totals *totals);
 
+void explain_add_totals(struct explain_totals *sum, const struct explain_totals *part);
 void explain_write_totals(struct buffer *out, const struct explain_totals *totals);

@@ -182,7 +182,7 @@ static u64 usable_registers(const struct inquiry *inquiry)
 
 	if (inquiry->stream->skid == SKID_NONE_STALE)
 		return 0;
-	for (u8 reg = GENERAL_REGISTERS; reg < SAMPLED_REGISTERS; reg++)
+	for (int reg = GENERAL_REGISTERS; reg < SAMPLED_REGISTERS; reg++)
 		known |= inquiry->sample->registers[reg] ? REGISTER_BIT(reg) : 0;
 	return known;
 }

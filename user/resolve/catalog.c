@@ -73,7 +73,7 @@ const struct field *catalog_field(struct catalog *catalog, const struct member_m
 				  const char *via)
 {
 	const struct member_path *path = match->paths;
-	const char *alternatives[MAX_ALTERNATIVES];
+	const char *alternatives[MAX_ALTERNATIVES] = {};
 
 	if (!path->step_count)
 		return catalog_scalar(catalog, match->type, via);

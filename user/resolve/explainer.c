@@ -111,7 +111,8 @@ struct find_request {
 static bool goes_by(const char *symbol, const char *name, size_t length)
 {
 	if (symbol[0] != '_' || (symbol[1] != 'Z' && symbol[1] != 'R'))
-		return symbol[0] == name[0] && !strncmp(symbol, name, length) && (!symbol[length] || symbol[length] == '.');
+		return symbol[0] == name[0] && !strncmp(symbol, name, length) &&
+		       (!symbol[length] || symbol[length] == '.');
 
 	AUTO_FREE char *source = demangle(symbol, false);
 
@@ -119,7 +120,8 @@ static bool goes_by(const char *symbol, const char *name, size_t length)
 		bool starts = at == source || (at - source >= 2 && starts_with(at - 2, "::"));
 		bool only_arguments = at[length] == '<' && !strstr(strrchr(at, '>') ?: at, "::");
 
-		if (starts && (!at[length] || at[length] == '.' || at[length] == ' ' || only_arguments))
+		if (starts &&
+		    (!at[length] || at[length] == '.' || at[length] == ' ' || only_arguments))
 			return true;
 	}
 	return false;
@@ -157,6 +159,7 @@ int explainer_find(struct explainer *explainer, const char *name, address_list *
 
 struct list_request {
 	u64 address;
+	enum listing_scope scope;
 	const struct listing_options *options;
 	struct listing **listing;
 };
@@ -188,8 +191,9 @@ static int list_step(struct explainer *explainer, void *context, struct error *e
 		return suggest(error,
 			       "give a link-time address, as objdump and `insn` in JSON show it");
 	}
-	if (!request->options->reason_about && map_get(&explainer->listed, part->address))
-		return 0;
+	if ((request->scope != LIST_INSTRUCTION && map_get(&explainer->listed, part->address)) ||
+	    (request->scope == LIST_FROM_ENTRY && is_cold_part(part)))
+		return LISTING_DONE;
 
 	CLEANUP(function_cleanup)
 	struct function *function =
@@ -197,20 +201,35 @@ static int list_step(struct explainer *explainer, void *context, struct error *e
 
 	if (!function) {
 		fail(error, "%s has no code at %#" PRIx64, explainer->path, request->address);
-		return suggest(error,
-			       "if this is a debug file, explain the binary that it belongs to");
+		suggest(error, "if this is a debug file, explain the binary that it belongs to");
+		return LISTING_NO_CODE;
 	}
+	if (request->scope == LIST_FROM_ENTRY && function->symbol != part)
+		return LISTING_DONE;
 	mark_listed(explainer, &function->graph);
 	*request->listing = list_function(explainer->object, function, request->options);
-	return 0;
+	return LISTING_DONE;
 }
 
-int explainer_list(struct explainer *explainer, u64 address, const struct listing_options *options,
-		   struct listing **listing, struct error *error)
+enum listed explainer_list(struct explainer *explainer, u64 address, enum listing_scope scope,
+			   const struct listing_options *options, struct listing **listing,
+			   struct error *error)
 {
+	struct list_request request = { address, scope, options, listing };
+
 	*listing = NULL;
-	return guarded(explainer, list_step, &(struct list_request){ address, options, listing },
-		       error);
+
+	int status = guarded(explainer, list_step, &request, error);
+
+	return status < 0 ? LISTING_FAILED : (enum listed)status;
+}
+
+void explainer_absorb(struct explainer *explainer, const struct explainer *other)
+{
+	map_for_each(entry, &other->listed)
+		map_put(&explainer->listed, entry->key, explainer);
+	if (!explainer->has_problem)
+		explainer->has_problem = explainer_problem(other, &explainer->problem);
 }
 
 bool explainer_problem(const struct explainer *explainer, struct error *problem)

@@ -190,7 +190,8 @@ static void add_location(struct scope_walk *walk, struct described *variable,
 
 static struct type *pointer_at(struct type *type, u64 offset)
 {
-	struct member_query query = { .at = { type, (s64)offset }, .size = POINTER_SIZE };
+	struct member_query query = { .at = { .type = type, .offset = (s64)offset },
+				      .size = POINTER_SIZE };
 	struct member_match match;
 
 	if (type->kind == TYPE_POINTER)
