@@ -35,15 +35,20 @@ def explain(dtlive: Path, binary: Path, *options: str) -> Iterator[dict[str, Any
         raise GuestError(f"{dtlive} explain {binary} failed with status {process.returncode}")
 
 
+def split_notes(binary: Path, architecture: Architecture,
+                scratch: Path) -> tuple[dict[int, list[str]], Path]:
+    """The notes, and a copy without them, so that what is measured cannot profit from them."""
+    section, copy = scratch / "notes", scratch / "program"
+    run(f"{architecture.triplet}-objcopy", f"--dump-section={SECTION}={section}",
+        "-R", SECTION, binary, copy)
+    return parse_notes(section.read_bytes()), copy
+
+
 def score(dtlive: Path, binary: Path, architecture: Architecture) -> list[Result]:
     functions = {}
     paths = collections.defaultdict(list)
     with TemporaryDirectory() as scratch:
-        # dtlive gets a copy without the notes, so that it cannot profit from them.
-        section, copy = Path(scratch, "notes"), Path(scratch, "program")
-        run(f"{architecture.triplet}-objcopy", f"--dump-section={SECTION}={section}",
-            "-R", SECTION, binary, copy)
-        notes = parse_notes(section.read_bytes())
+        notes, copy = split_notes(binary, architecture, Path(scratch))
         for row in explain(dtlive, copy):
             address = int(row["insn"], 16)
             functions[address] = row.get("function", "?")

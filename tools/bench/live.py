@@ -1,0 +1,116 @@
+"""The benchmarks that sample. Each samples only processes that it started."""
+import json
+import shlex
+import statistics
+from dataclasses import dataclass
+from typing import Iterator
+
+from . import bpf_stats, peer
+from .processes import busy, measure, running
+from .setup import Command, Row, Setup, own_program
+
+NAMED_ROW = rb'"path": ?"\w'
+SYSTEM_CALLS: Command = ["dd", "if=/dev/zero", "of=/dev/null", "bs=64"]
+FLOOD_RATE = 20_000
+
+
+def first_rows(setup: Setup, command: Command, pid: str, pattern: bytes) -> float:
+    def once() -> float:
+        with running([*command, "-p", pid]) as profiler:
+            profiler.expect(pattern)
+            return profiler.age
+
+    return statistics.median(once() for _ in setup.rounds(5))
+
+
+def launch(setup: Setup) -> Iterator[Row]:
+    dtlive: Command = [setup.dtlive, "-i", "250ms", "--format", "json"]
+    with busy(setup.interpreter) as pid:
+        ours = first_rows(setup, dtlive, pid, NAMED_ROW)
+        theirs = setup.perf and first_rows(setup, peer.top(setup.perf), pid, peer.NAMED_ROW)
+    yield Row(f"Launch to the first named rows, {setup.python.name}", f"{ours:.2f} s",
+              f"{theirs:.2f} s" if theirs else "", "≤ 0.6 s", ours <= 0.6)
+    with busy(SYSTEM_CALLS) as pid:
+        ours = first_rows(setup, [*dtlive, "-k"], pid, NAMED_ROW)
+    yield Row("Launch to the first named rows, the kernel", f"{ours:.2f} s", "", "≤ 2 s", ours <= 2)
+
+
+@dataclass(frozen=True)
+class Watching:
+    overall: float  # percent of a core
+    warm: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.warm:.2f}% warm, {self.overall:.1f}% in all, {self.megabytes:.0f} MB"
+
+
+def watching(setup: Setup, command: Command) -> Watching:
+    with busy(setup.interpreter) as pid, running([*command, "-p", pid]) as profiler:
+        profiler.read_until(setup.seconds(15))
+        cold_age, cold_cpu = profiler.age, profiler.cpu_seconds
+        profiler.read_until(setup.seconds(25))
+        age, cpu = profiler.age, profiler.cpu_seconds
+        return Watching(100 * cpu / age, 100 * (cpu - cold_cpu) / (age - cold_age),
+                        profiler.megabytes)
+
+
+def watch(setup: Setup) -> Iterator[Row]:
+    theirs = str(watching(setup, peer.top(setup.perf))) if setup.perf else ""
+    for view, options in (("full screen", []), ("`-i 1s`", ["-i", "1s"])):
+        ours = watching(setup, [setup.dtlive, *options])
+        yield Row(f"Watching {setup.python.name} at 997 Hz, {view}", str(ours), theirs,
+                  "≤ 1% of a core warm, ≤ 100 MB", ours.warm <= 1 and ours.megabytes <= 100)
+
+
+def bpf(setup: Setup) -> Iterator[Row]:
+    for name, target in ((setup.python.name, setup.interpreter), ("system calls", SYSTEM_CALLS)):
+        with bpf_stats.enabled(), busy(target) as pid, \
+                running([setup.dtlive, "-p", pid, "-d", "1m"]) as profiler:
+            profiler.read_until(1 + setup.seconds(4))
+            microseconds = bpf_stats.nanoseconds_per_run(profiler.pid) / 1000
+        yield Row(f"BPF program, for each sample of {name}", f"{microseconds:.2f} µs", "",
+                  "≤ 1 µs", microseconds <= 1)
+
+
+def slowdown(setup: Setup) -> Iterator[Row]:
+    """The three take turns, so that a drift in the machine's speed touches all alike."""
+    output = setup.scratch / "pace"
+
+    def pace(profiler: Command) -> int:
+        measure([*profiler, own_program("steady")], output)
+        return int(output.read_text())
+
+    ours, theirs = [], []
+    for _ in setup.rounds(9):
+        alone = pace([])
+        ours.append(100 * (pace([setup.dtlive, "-o", "/dev/null", "--"]) / alone - 1))
+        if setup.perf:
+            under_perf = pace([*peer.record(setup.perf, setup.scratch / "perf.data"), "--"])
+            theirs.append(100 * (under_perf / alone - 1))
+
+    def spread(values: list[float]) -> float:
+        middle = statistics.median(values)
+        return statistics.median(abs(value - middle) for value in values)
+
+    def describe(values: list[float]) -> str:
+        return f"{statistics.median(values):.2f}% ± {spread(values):.2f}" if values else ""
+
+    excess = [one - other for one, other in zip(ours, theirs)]
+    yield Row("Slow-down of the target at 997 Hz", describe(ours), describe(theirs),
+              "≤ `perf record`, within the spread",
+              statistics.median(excess) <= spread(excess) if excess else None)
+
+
+def flood(setup: Setup) -> Iterator[Row]:
+    """Half-way through, the interpreter's debug build takes over, with debug info of its own."""
+    seconds, dump = setup.seconds(60), setup.scratch / "flood.json"
+    python, script = map(str, setup.interpreter)
+    turns = (shlex.join(["timeout", "--foreground", str(seconds / 2 + extra), name, script])
+             for name, extra in ((python, 0), (f"{python}d", 1)))
+    cost = measure([setup.dtlive, "-F", str(FLOOD_RATE), "-d", str(seconds), "--format", "json",
+                    "--", "sh", "-c", "; exec ".join(turns)], dump)
+    samples = json.loads(dump.read_text())["samples"]
+    yield Row(f"{FLOOD_RATE:,} samples a second for {seconds:.0f} s, loading debug info",
+              f"{samples['lost']:,} lost of {samples['total']:,}, {cost.megabytes:.0f} MB", "",
+              "none lost", not samples["lost"] and samples["total"] >= 0.9 * FLOOD_RATE * seconds)
