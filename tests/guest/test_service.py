@@ -13,5 +13,5 @@ pytestmark = [pytest.mark.guest, pytest.mark.matrix,
 
 def test_the_service_reads_the_kernel_and_other_users_programs(guest):
     dump = guest.dump("service")
-    assert count(dump, type="struct dentry", comm="walker")
+    assert count(dump, space="kernel", comm="walker")
     assert count(dump, type="struct walker_node", path="next")

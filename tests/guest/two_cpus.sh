@@ -8,5 +8,5 @@ step second dtlive --format samples -a -u -C 1 -d 2
 echo 0 >/sys/devices/system/cpu/cpu1/online
 step offline dtlive --format samples -a -u -d 2
 (until [ -s online.out ]; do sleep 0.1; done; echo 1 >/sys/devices/system/cpu/cpu1/online) &
-sample online -a -u -i 0.5 -d 8
+step online dtlive --format json -a -u -i 0.5 -d 8
 stop_work
