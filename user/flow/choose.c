@@ -82,9 +82,13 @@ static enum preference compare(const struct contender *a, const struct contender
 			*inner = *part;
 		return preference;
 	}
-	preference = prefer(type_is_aggregate(a->at.type), type_is_aggregate(b->at.type));
+	preference = prefer(!pointee_is_weak(first), !pointee_is_weak(second));
+	/* A call through a cast function pointer misdescribes its arguments. */
+	if (!preference && type_is_aggregate(a->at.type) != type_is_aggregate(b->at.type))
+		preference = prefer(first->origin.kind != ORIGIN_ARGUMENT,
+				    second->origin.kind != ORIGIN_ARGUMENT);
 	if (!preference)
-		preference = prefer(!pointee_is_weak(first), !pointee_is_weak(second));
+		preference = prefer(type_is_aggregate(a->at.type), type_is_aggregate(b->at.type));
 	if (!preference)
 		preference = settle_conflict(a, b);
 	/* Two scalars name no member, so neither can name a wrong one. */

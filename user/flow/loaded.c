@@ -39,6 +39,19 @@ bool loads_linked_pointer(const struct analysis *analysis, u32 op, struct pointe
 	       image_is_constant(image, address) && image_pointer_at(image, address, pointer);
 }
 
+bool loads_float_literal(const struct analysis *analysis, u32 op)
+{
+	const struct values *values = &analysis->values;
+	const struct op *load = &analysis->graph->ops.items[op];
+	struct image *image = analysis->program->image;
+	u64 address;
+
+	return analysis->program->debug && (load->flags & OP_FLOAT) &&
+	       (load->size == sizeof(float) || load->size == sizeof(double)) &&
+	       image_address(analysis, values_form(values, values->ops[op].address), &address) &&
+	       image_is_constant(image, address) && !image_data_at(image, address);
+}
+
 struct pointee linked_pointee(struct program *program, const struct pointer *pointer)
 {
 	const struct variable *variable;

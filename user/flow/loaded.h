@@ -12,5 +12,8 @@ struct type *accessed_pointer_target(const struct member_match *match);
 /* Whether the operation reads the GOT or a constant like it, and what it finds there. */
 bool loads_linked_pointer(const struct analysis *analysis, u32 op, struct pointer *pointer);
 
+/* Whether it reads a number that the compiler put in read-only data, under no name. */
+bool loads_float_literal(const struct analysis *analysis, u32 op);
+
 /* What a relocated word points to. */
 struct pointee linked_pointee(struct program *program, const struct pointer *pointer);

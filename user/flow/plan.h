@@ -9,6 +9,7 @@ enum outcome {
 	OUTCOME_FRAME,
 	OUTCOME_VTABLE_SLOT,
 	OUTCOME_CFI_TAG,
+	OUTCOME_LITERAL, /* a floating-point constant */
 	OUTCOME_LINKAGE, /* an entry of the GOT */
 	OUTCOME_NO_TYPE,
 	OUTCOME_VOID_POINTER,

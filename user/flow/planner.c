@@ -249,6 +249,8 @@ static struct plan plan_access(struct planner *planner, u32 index, struct wanted
 		   (pointer.symbol || pointer.kind != POINTER_ADDRESS ||
 		    image_data_at(analysis->program->image, pointer.value))) {
 		plan.outcome = OUTCOME_LINKAGE;
+	} else if (plan.outcome == OUTCOME_NO_TYPE && loads_float_literal(analysis, index)) {
+		plan.outcome = OUTCOME_LITERAL;
 	}
 	return plan;
 }

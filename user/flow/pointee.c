@@ -1,5 +1,7 @@
 #include "flow/pointee.h"
 
+#define MAX_DRIFT 8 /* elements */
+
 static struct type *element_type(struct type *type)
 {
 	for (int rank = 0; type->kind == TYPE_ARRAY && rank < PATH_MAX_STEPS; rank++)
@@ -75,6 +77,23 @@ static bool is_array_step(struct position at, u64 step)
 	return false;
 }
 
+/* A pointer that moves along an array may be caught just outside it, as a stack's is when empty. */
+static void settle_on_array(struct position *at)
+{
+	struct position moved = *at;
+	s64 stride = at->strides[0];
+
+	if (!stride || !type_is_aggregate(at->type) || is_array_step(*at, stride))
+		return;
+	for (s64 elements = 1; elements <= MAX_DRIFT; elements++) {
+		moved.offset = wrapping_add(at->offset, elements * stride);
+		if (is_array_step(moved, stride)) {
+			*at = moved;
+			return;
+		}
+	}
+}
+
 static bool meet_in_same_type(struct position *into, const struct position *other)
 {
 	u64 step = magnitude(wrapping_subtract(into->offset, other->offset));
@@ -114,6 +133,8 @@ static bool step_inside(struct position *at)
 /* The outermost type that both lie in, at the same place. */
 static bool meet_positions(struct position *into, struct position other)
 {
+	settle_on_array(into);
+	settle_on_array(&other);
 	for (int step = 0; step < 2 * PATH_MAX_STEPS; step++) {
 		if (meet_in_same_type(into, &other))
 			return true;
@@ -132,6 +153,21 @@ static bool meet_positions(struct position *into, struct position other)
 	return false;
 }
 
+static bool says_little(const struct pointee *pointee)
+{
+	return pointee->kind == POINTEE_UNKNOWN ||
+	       (pointee->kind == POINTEE_OBJECT && element_type(pointee->at.type)->size <= 1 &&
+		pointee_is_weak(pointee));
+}
+
+static int credibility(const struct pointee *pointee, enum rank rank)
+{
+	if (says_little(pointee))
+		return pointee->kind == POINTEE_UNKNOWN ? 0
+							: 1 + (pointee->at.type->kind != TYPE_VOID);
+	return rank == RANK_POSSIBLE_USE ? 3 : 4;
+}
+
 void pointee_meet(struct program *program, struct pointee *into, struct pointee other)
 {
 	if (into->kind == POINTEE_PENDING)
@@ -140,6 +176,9 @@ void pointee_meet(struct program *program, struct pointee *into, struct pointee 
 		return;
 	if (into->loaded_by != other.loaded_by && other.origin.kind == ORIGIN_LOAD)
 		into->loaded_by = 0;
+
+	enum rank our_rank = into->rank;
+
 	into->rank = MIN(into->rank, other.rank);
 	into->single &= other.single;
 	into->partial |= other.partial;
@@ -148,20 +187,25 @@ void pointee_meet(struct program *program, struct pointee *into, struct pointee 
 	pointee_find_variable(program, into);
 	pointee_find_variable(program, &other);
 
-	/* A path of which we know little or nothing is probably the same variable of the source. */
-	if (pointee_is_weak(into) != pointee_is_weak(&other) || into->kind == POINTEE_UNKNOWN ||
-	    other.kind == POINTEE_UNKNOWN) {
-		if (other.kind == POINTEE_CONFLICT || into->kind == POINTEE_UNKNOWN ||
-		    (pointee_is_weak(into) && other.kind != POINTEE_UNKNOWN))
-			*into = other;
-		into->rank = RANK_PARTIAL;
-		into->single = false;
+	struct pointee both = *into;
+
+	if (into->kind == POINTEE_OBJECT && other.kind == POINTEE_OBJECT &&
+	    says_little(into) == says_little(&other) && meet_positions(&both.at, other.at)) {
+		*into = both;
 		return;
 	}
-	if (into->kind != POINTEE_OBJECT || other.kind != POINTEE_OBJECT ||
-	    !meet_positions(&into->at, other.at))
-		*into = (struct pointee){ .kind = pointee_is_weak(into) &&
-								  other.kind != POINTEE_CONFLICT
+
+	/* A path of which we know little or nothing is probably the same variable of the source. */
+	int order = COMPARE(credibility(into, our_rank), credibility(&other, other.rank));
+
+	if (other.kind == POINTEE_CONFLICT || !order) {
+		*into = (struct pointee){ .kind = says_little(into) && says_little(&other)
 							  ? POINTEE_UNKNOWN
 							  : POINTEE_CONFLICT };
+		return;
+	}
+	if (order < 0)
+		*into = other;
+	into->rank = MIN(into->rank, RANK_PARTIAL);
+	into->single = false;
 }

@@ -62,7 +62,9 @@ struct answer answer_query(struct catalog *catalog, const struct member_query *q
 static struct answer answer_generated(struct catalog *catalog, const struct plan *plan,
 				      const char *name, const char *via)
 {
-	struct type word = { .kind = TYPE_INTEGER, .size = plan->query.size, .name = name };
+	struct type word = { .kind = plan->outcome == OUTCOME_LITERAL ? TYPE_FLOAT : TYPE_INTEGER,
+			     .size = plan->query.size,
+			     .name = name };
 
 	return (struct answer){ .field = catalog_scalar(catalog, &word, via),
 				.class = CLASS_TYPED,
@@ -110,6 +112,10 @@ struct answer answer_plan(struct catalog *catalog, const struct function *functi
 	switch (plan->outcome) {
 	case OUTCOME_FRAME:
 		return (struct answer){ .class = CLASS_FRAME, .ready = true };
+	case OUTCOME_LITERAL:
+		return answer_generated(catalog, plan,
+					plan->query.size == sizeof(float) ? "float" : "double",
+					"literal");
 	case OUTCOME_LINKAGE:
 		if (missing)
 			break;

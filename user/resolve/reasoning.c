@@ -26,6 +26,7 @@ static void write_verdict(const struct plan *plan, struct buffer *out)
 		[OUTCOME_FRAME] = "the compiler's own stack traffic",
 		[OUTCOME_VTABLE_SLOT] = "an entry of a vtable",
 		[OUTCOME_CFI_TAG] = "the type hash before a function that is about to be called",
+		[OUTCOME_LITERAL] = "a floating-point constant",
 		[OUTCOME_LINKAGE] = "an entry of the global offset table",
 		[OUTCOME_NO_TYPE] =
 			"an address that no variable, prototype or typed load describes",
