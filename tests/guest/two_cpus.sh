@@ -1,7 +1,8 @@
-# shellcheck shell=dash
+# shellcheck shell=dash disable=SC2154 # steps.sh sets $worker
 # The clock is the host's here, and samples land only where a basic block starts.
 
 work taskset -c 1 walker
+renice -n 29 -p "$worker" # or it would starve dtlive once they share a CPU
 signal_workers CONT
 step first dtlive --format samples -a -u -C 0 -d 2
 step second dtlive --format samples -a -u -C 1 -d 2
