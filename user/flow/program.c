@@ -150,8 +150,9 @@ const struct variable *program_variable(struct program *program, enum storage st
 	if (known || !program->debug)
 		return known;
 
-	const struct symbol *symbol =
-		storage == STORAGE_THREAD ? NULL : image_data_at(program->image, address);
+	const struct symbol *symbol = storage == STORAGE_THREAD
+					      ? image_thread_data_at(program->image, address)
+					      : image_data_at(program->image, address);
 
 	if (symbol) {
 		hint = (struct symbol_hint){ symbol->name, symbol->address, true, symbol->size };

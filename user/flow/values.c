@@ -5,6 +5,11 @@
 
 #define WORD 8
 
+struct extended_value {
+	u32 input, result, block;
+	u8 extension;
+};
+
 struct walk {
 	struct values *values;
 	const struct arch *arch;
@@ -12,6 +17,7 @@ struct walk {
 	u32 *held;
 	u32 instruction, op;
 	u64 written; /* registers, by the instruction so far */
+	struct extended_value last_extended;
 };
 
 static u32 add_value(struct values *values, struct value value)
@@ -77,6 +83,17 @@ static u32 read_register(struct walk *walk, u8 reg)
 	return walk->held[reg];
 }
 
+/* One value for every extension of the same bits, so that x * 2 + x is seen to be x * 3. */
+static u32 extended(struct walk *walk, u32 input, u8 extension)
+{
+	u32 block = walk->values->graph->instructions.items[walk->instruction].block;
+	struct extended_value *last = &walk->last_extended;
+
+	if (last->input != input || last->extension != extension || last->block != block)
+		*last = (struct extended_value){ input, unknown(walk), block, extension };
+	return last->result;
+}
+
 static u32 read_operand(struct walk *walk, const struct operand *operand, bool narrow)
 {
 	bool is_word = operand->extension == EXTEND_U32 || operand->extension == EXTEND_S32;
@@ -95,7 +112,8 @@ static u32 read_operand(struct walk *walk, const struct operand *operand, bool n
 	};
 
 	if (operand->opaque || (operand->extension != EXTEND_NONE && !is_word)) {
-		sum.inputs[1] = unknown(walk);
+		sum.inputs[1] = operand->opaque ? unknown(walk)
+						: extended(walk, sum.inputs[1], operand->extension);
 		sum.scale = sum.scale ?: 1;
 	}
 	if (operand->pc_relative && !walk->values->graph->program->info->fixed_addresses)

@@ -79,6 +79,9 @@ const struct symbol *image_function_at(struct image *image, u64 address);
 /* The variable or vtable that covers an address. Thread-local variables are not included. */
 const struct symbol *image_data_at(struct image *image, u64 address);
 
+/* The thread-local variable that covers an offset in the image's block. */
+const struct symbol *image_thread_data_at(struct image *image, u64 offset);
+
 /* Any defined symbol, aliases and markers such as _stext included; NULL if there is none. */
 const struct symbol *image_symbol(struct image *image, const char *name);
 

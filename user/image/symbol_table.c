@@ -130,6 +130,7 @@ void symbol_table_finish(struct symbol_table *table)
 	size_t named = 0;
 
 	vector_sort_by_address(&table->entries);
+	vector_sort(&table->thread_variables, compare_leading_u64);
 	collect(table, true);
 	collect(table, false);
 	vector_for_each(entry, &table->entries) {
@@ -145,6 +146,7 @@ void symbol_table_free(struct symbol_table *table)
 	vector_free(&table->entries);
 	vector_free(&table->functions);
 	vector_free(&table->variables);
+	vector_free(&table->thread_variables);
 	free(table->by_name);
 	*table = (struct symbol_table){};
 }
@@ -153,6 +155,7 @@ size_t symbol_table_memory(const struct symbol_table *table)
 {
 	return table->entries.count * sizeof(struct symbol_entry) +
 	       (table->functions.count + table->variables.count) * sizeof(struct symbol) +
+	       vector_bytes(&table->thread_variables) +
 	       table->by_name_size * sizeof(*table->by_name);
 }
 
@@ -174,6 +177,11 @@ const struct symbol *symbol_table_function_at(const struct symbol_table *table, 
 const struct symbol *symbol_table_variable_at(const struct symbol_table *table, u64 address)
 {
 	return covering(table->variables.items, table->variables.count, address);
+}
+
+const struct symbol *symbol_table_thread_variable_at(const struct symbol_table *table, u64 offset)
+{
+	return covering(table->thread_variables.items, table->thread_variables.count, offset);
 }
 
 static u32 *name_slot(const struct symbol_table *table, const char *name)

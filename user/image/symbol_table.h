@@ -15,6 +15,7 @@ struct symbol_entry {
 struct symbol_table {
 	VECTOR(struct symbol_entry) entries;
 	VECTOR(struct symbol) functions, variables;
+	VECTOR(struct symbol) thread_variables; /* by their offset in the thread-local block */
 	u32 *by_name; /* a hash table of entry numbers from 1, made on first use */
 	size_t by_name_size;
 };
@@ -30,6 +31,7 @@ size_t symbol_table_memory(const struct symbol_table *table);
 
 const struct symbol *symbol_table_function_at(const struct symbol_table *table, u64 address);
 const struct symbol *symbol_table_variable_at(const struct symbol_table *table, u64 address);
+const struct symbol *symbol_table_thread_variable_at(const struct symbol_table *table, u64 offset);
 const struct symbol *symbol_table_named(struct symbol_table *table, const char *name);
 
 /* Whether linker scripts give such a name to the edge of a section. */

@@ -37,6 +37,8 @@ static void add_symbol(struct image *image, const struct elf_file *file, const E
 		.indirect = type == STT_GNU_IFUNC,
 	};
 	entry.global = ELF64_ST_BIND(item->st_info) != STB_LOCAL && !superseded;
+	if (type == STT_TLS && item->st_size)
+		vector_push(&image->symbols->thread_variables, entry.symbol);
 	if (section && type != STT_TLS && (item->st_size || entry.symbol.function) &&
 	    item->st_value - section->sh_addr < section->sh_size) {
 		u64 room = section->sh_addr + section->sh_size - item->st_value;
@@ -168,6 +170,11 @@ const struct symbol *image_data_at(struct image *image, u64 address)
 		return symbol;
 	return symbol_table_variable_at(image->running->symbols_near(image->running, address),
 					address);
+}
+
+const struct symbol *image_thread_data_at(struct image *image, u64 offset)
+{
+	return symbol_table_thread_variable_at(own_symbols(image), offset);
 }
 
 const struct symbol *image_symbol(struct image *image, const char *name)

@@ -38,6 +38,7 @@ struct dwarf_unit {
 	die_ranges functions;
 	die_ranges variables, thread_variables; /* `end` is found on demand */
 	struct map declarations; /* hash of a linkage name → Dwarf_Die, of a variable or callee */
+	struct map unplaced;	 /* the same, of a variable that is defined with no location */
 };
 
 /* Definitions in every unit that has been taken in so far. */

@@ -1,5 +1,6 @@
 #include "types/dwarf_reader.h"
 
+#include "base/hash.h"
 #include "types/dwarf_internal.h"
 
 #define LARGEST_PATCH_AREA 16
@@ -137,6 +138,44 @@ static bool find_declared(struct dwarf_reader *reader, const struct symbol_hint 
 	return true;
 }
 
+static bool unplaced_in(struct dwarf_reader *reader, struct dwarf_unit *unit,
+			const struct symbol_hint *symbol, struct variable *variable)
+{
+	Dwarf_Die *die = map_get(&unit->unplaced, hash_text(0, symbol->name));
+	struct type *type = die ? type_definition(type_of_die(reader, die)) : NULL;
+
+	if (!type || type->size != symbol->size)
+		return false;
+	*variable = (struct variable){ symbol->address, type, dwarf_diename(die) };
+	return true;
+}
+
+/* For arm64, compilers give a thread-local variable no location, so only its symbol places it. */
+static bool find_unplaced(struct dwarf_reader *reader, const struct symbol_hint *symbol,
+			  struct variable *variable)
+{
+	VECTOR(struct dwarf_unit *) units = {};
+	struct variable other;
+	bool found = false, ambiguous = false;
+
+	if (!symbol || !symbol->name)
+		return false;
+	if (reader->current && unplaced_in(reader, reader->current, symbol, variable))
+		return true;
+	/* Reading a type may add a unit to the map. */
+	map_for_each(entry, &reader->units)
+		vector_push(&units, entry->value);
+	vector_for_each(unit, &units) {
+		if (!unplaced_in(reader, *unit, symbol, &other))
+			continue;
+		ambiguous |= found && !type_equal(variable->type, other.type);
+		*variable = other;
+		found = true;
+	}
+	vector_free(&units);
+	return found && !ambiguous;
+}
+
 static bool find_variable(struct debug_info *debug, enum storage storage, u64 address,
 			  const struct symbol_hint *symbol, struct variable *variable)
 {
@@ -158,10 +197,12 @@ static bool find_variable(struct debug_info *debug, enum storage storage, u64 ad
 			return true;
 	}
 	/* Most addresses with no symbol are string literals, and not worth reading every unit. */
-	return placed && (threads || (symbol && symbol->name)) && search_all_units(reader) &&
-	       variable_in(reader,
-			   threads ? &reader->whole.thread_variables : &reader->whole.variables,
-			   address, bias, variable);
+	if (placed && (threads || (symbol && symbol->name)) && search_all_units(reader) &&
+	    variable_in(reader,
+			threads ? &reader->whole.thread_variables : &reader->whole.variables,
+			address, bias, variable))
+		return true;
+	return threads && find_unplaced(reader, symbol, variable);
 }
 
 static struct type *find_type(struct debug_info *debug, const char *name)

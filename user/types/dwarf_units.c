@@ -239,6 +239,15 @@ void unit_add_variable(struct dwarf_unit *unit, Dwarf_Die *variable)
 	ranges->items[at] = range;
 }
 
+static void add_named(struct dwarf_reader *reader, struct map *names, Dwarf_Die *die)
+{
+	const char *name = die_linkage_name(die);
+	u64 key = hash_text(0, name);
+
+	if (name && !map_get(names, key))
+		map_put(names, key, arena_copy(&reader->arena, die, sizeof(*die)));
+}
+
 void unit_index_variables(struct dwarf_reader *reader, struct dwarf_unit *unit)
 {
 	if (unit->has_variables)
@@ -257,6 +266,8 @@ void unit_index_variables(struct dwarf_reader *reader, struct dwarf_unit *unit)
 				    range);
 		else if (dwarf_hasattr(&die, DW_AT_declaration))
 			unit_declare(reader, unit, &die);
+		else if (!dwarf_hasattr(&die, DW_AT_const_value))
+			add_named(reader, &unit->unplaced, &die);
 	}
 	vector_sort(&unit->variables, compare_leading_u64);
 	vector_sort(&unit->thread_variables, compare_leading_u64);
@@ -264,11 +275,7 @@ void unit_index_variables(struct dwarf_reader *reader, struct dwarf_unit *unit)
 
 void unit_declare(struct dwarf_reader *reader, struct dwarf_unit *unit, Dwarf_Die *die)
 {
-	const char *name = die_linkage_name(die);
-	u64 key = hash_text(0, name);
-
-	if (name && !map_get(&unit->declarations, key))
-		map_put(&unit->declarations, key, arena_copy(&reader->arena, die, sizeof(*die)));
+	add_named(reader, &unit->declarations, die);
 }
 
 Dwarf_Die *unit_declaration(struct dwarf_unit *unit, const char *name)
@@ -286,6 +293,7 @@ void units_free(struct dwarf_reader *reader)
 		vector_free(&unit->variables);
 		vector_free(&unit->thread_variables);
 		map_free(&unit->declarations);
+		map_free(&unit->unplaced);
 	}
 	map_free(&reader->units);
 	vector_free(&reader->unit_ranges);
