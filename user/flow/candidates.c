@@ -227,6 +227,18 @@ static void offer_storage(struct gathering *gathering, const struct reading *rea
 	offer(gathering, reading, (struct candidate){ .pointee = pointee });
 }
 
+/*
+ * A TLS descriptor returns an offset from the thread pointer. Code keeps that pointer in a register
+ * which any other call would destroy, so it looks like an index.
+ */
+static bool is_descriptor_result(const struct gathering *gathering,
+				 const struct pointee *definition)
+{
+	return definition->kind == POINTEE_STORAGE && definition->storage == STORAGE_THREAD &&
+	       !gathering->analysis->program->arch->tls_below_pointer && !gathering->offsets &&
+	       gathering->form->count == 2;
+}
+
 static void offer_definition(struct gathering *gathering, const struct reading *reading)
 {
 	u32 root = reading->pointer.terms[0].root;
@@ -241,7 +253,14 @@ static void offer_definition(struct gathering *gathering, const struct reading *
 
 		if (definition->kind == POINTEE_STORAGE && gathering->storage == STORAGE_PER_CPU)
 			candidate.pointee.storage = STORAGE_PER_CPU;
-		offer(gathering, reading, candidate);
+		if (is_descriptor_result(gathering, definition))
+			offer(gathering,
+			      &(struct reading){ reading->pointer,
+						 { .offset = gathering->form->constant },
+						 false },
+			      candidate);
+		else
+			offer(gathering, reading, candidate);
 	}
 }
 

@@ -118,6 +118,16 @@ static bool is_inside(const struct position *at)
 	       ((u64)at->offset < at->type->size || type_is_open_ended(at->type));
 }
 
+/* A list's link is still a link, though a variable has come to name the payload behind it. */
+static bool was_just_loaded(const struct candidates *candidates)
+{
+	for (u32 i = 0; i < candidates->count; i++)
+		if (candidates->items[i].pointee.origin.kind == ORIGIN_LOAD &&
+		    !candidates->items[i].pointee.at.offset)
+			return true;
+	return false;
+}
+
 const struct candidate *best_candidate(struct analysis *analysis, struct candidates *candidates)
 {
 	struct contender contenders[MAX_CANDIDATES];
@@ -134,8 +144,9 @@ const struct candidate *best_candidate(struct analysis *analysis, struct candida
 		if (pointee->kind != POINTEE_OBJECT)
 			continue;
 		contender->at.type = type_definition(pointee->at.type);
-		contender->wrapped =
-			!is_inside(&contender->at) && is_array_type(analysis, contender->at.type);
+		contender->wrapped = (!is_inside(&contender->at) &&
+				      is_array_type(analysis, contender->at.type)) ||
+				     (contender->at.offset < 0 && was_just_loaded(candidates));
 		/* With no access to tell them apart, the larger is the cast that the code is after.
 		 */
 		contender->leaf_name =

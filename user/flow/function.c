@@ -84,11 +84,12 @@ static const struct symbol *parts_from_symbols(struct program *program, const st
 	return hot;
 }
 
-static bool covers(const struct function_info *info, u64 address)
+/* Damaged ranges may run out of the file. */
+static bool covers(struct program *program, const struct function_info *info, u64 address)
 {
 	vector_for_each(range, &info->ranges)
 		if (address >= range->start && address < range->end)
-			return true;
+			return image_read(program->image, range->start, range->end - range->start);
 	return false;
 }
 
@@ -99,7 +100,7 @@ static void describe(struct program *program, const struct symbol *part, struct 
 	struct symbol_hint hint = { part->name, part->address, true, part->size };
 
 	function->described = debug && debug->describe_function(debug, &hint, info);
-	if (covers(info, part->address)) {
+	if (covers(program, info, part->address)) {
 		function->symbol = image_function_at(program->image, info->entry) ?: part;
 		return;
 	}

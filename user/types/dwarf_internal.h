@@ -34,11 +34,12 @@ struct dwarf_unit {
 	Dwarf_Die die; /* the split unit, where there is one */
 	int language;
 	bool indexed, searched_deeply, has_variables;
+	bool damaged; /* types are read once, so only the first function to use one would notice */
 	VECTOR(struct unit_entry) entries; /* in file order; only types, variables and scopes */
 	die_ranges functions;
 	die_ranges variables, thread_variables; /* `end` is found on demand */
 	struct map declarations; /* hash of a linkage name → Dwarf_Die, of a variable or callee */
-	struct map unplaced;	 /* the same, of a variable that is defined with no location */
+	struct map unplaced; /* the same, of a variable that is thread-local or has no location */
 };
 
 /* Definitions in every unit that has been taken in so far. */

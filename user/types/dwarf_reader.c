@@ -46,9 +46,15 @@ static bool describe_function(struct debug_info *debug, const struct symbol_hint
 			      struct function_info *function)
 {
 	struct dwarf_reader *reader = reader_of(debug);
-	Dwarf_Die *found = function_at(reader, symbol, &reader->current);
 	Dwarf_Addr base, start, end, entry;
 
+	reader->current = NULL;
+
+	Dwarf_Die *found = function_at(reader, symbol, &reader->current);
+
+	/* After damage, a function that cannot be found may be among what was lost. */
+	if (found ? reader->current->damaged : debug->damage != NULL)
+		debug->damage_count++;
 	if (!found)
 		return false;
 
@@ -150,7 +156,10 @@ static bool unplaced_in(struct dwarf_reader *reader, struct dwarf_unit *unit,
 	return true;
 }
 
-/* For arm64, compilers give a thread-local variable no location, so only its symbol places it. */
+/*
+ * A thread-local variable has no location on arm64, and a wrong one in GCC's split DWARF. Then only
+ * its symbol places it.
+ */
 static bool find_unplaced(struct dwarf_reader *reader, const struct symbol_hint *symbol,
 			  struct variable *variable)
 {

@@ -261,13 +261,16 @@ void unit_index_variables(struct dwarf_reader *reader, struct dwarf_unit *unit)
 
 		if (entry->tag != DW_TAG_variable)
 			continue;
-		if (read_static_location(&die, &range, &thread_local))
+		if (read_static_location(&die, &range, &thread_local)) {
 			vector_push(thread_local ? &unit->thread_variables : &unit->variables,
 				    range);
-		else if (dwarf_hasattr(&die, DW_AT_declaration))
+			if (thread_local)
+				add_named(reader, &unit->unplaced, &die);
+		} else if (dwarf_hasattr(&die, DW_AT_declaration)) {
 			unit_declare(reader, unit, &die);
-		else if (!dwarf_hasattr(&die, DW_AT_const_value))
+		} else if (!dwarf_hasattr(&die, DW_AT_const_value)) {
 			add_named(reader, &unit->unplaced, &die);
+		}
 	}
 	vector_sort(&unit->variables, compare_leading_u64);
 	vector_sort(&unit->thread_variables, compare_leading_u64);
