@@ -45,6 +45,8 @@ def survey(dtlive: Path, vmlinux: Path, types: str) -> Survey:
 def agree(one: Member, other: Member) -> bool:
     """`rq.cfs.load` and `cfs_rq.load` are one member, seen from further out and further in."""
     first, second = chain(one.path), chain(other.path)
+    if len(first) == len(second):
+        return one == other
     return leads_to(first, second) or leads_to(second, first)
 
 

@@ -82,7 +82,7 @@ def read_layouts(binary: Path) -> Layouts:
             kind = entries.get(kind.type)
         if field.name and kind and kind.tag in AGGREGATES:
             aggregates.add(field.name)
-    return Layouts(set(map(frozenset, overlaps.values())), aggregates)
+    return Layouts({frozenset(names) for names in overlaps.values()}, aggregates)
 
 
 def chain(path: str) -> list[str]:
