@@ -56,6 +56,33 @@ static bool evaluate_term(struct sweep *sweep, const struct location_term *term,
 	return !linear_scale_of(form, DEAD_VALUE);
 }
 
+/*
+ * After `str x0, [x20], #8`, GCC 12 may still place what is now in x20 at x20 + 8. That could also
+ * be the truth, so such a location says nothing.
+ */
+static bool may_predate_write_back(const struct sweep *sweep,
+				   const struct pointer_location *location)
+{
+	const struct analysis *analysis = sweep->analysis;
+	const struct location_term *term = location->terms;
+
+	if (location->term_count != 1 || term->kind != TERM_REGISTER || term->load ||
+	    !location->constant)
+		return false;
+
+	const struct value *value = &analysis->values.all.items[sweep->state.held[term->reg]];
+
+	if (value->kind != VALUE_SUM || value->constant != location->constant)
+		return false;
+
+	const struct insn *insn = &analysis->graph->instructions.items[value->place].insn;
+
+	for (u8 i = 0; i < insn->op_count; i++)
+		if (op_accesses_memory(&insn->ops[i]) && insn->ops[i].operand.base == term->reg)
+			return !linear_scale_of(&value->form, FRAME_VALUE);
+	return false;
+}
+
 static void open_claim(struct sweep *sweep, struct active *active)
 {
 	const struct pointer_location *location = active->placed->location;
@@ -73,7 +100,8 @@ static void open_claim(struct sweep *sweep, struct active *active)
 	if (location->is_object && location->target->size <= sizeof(u64) &&
 	    !linear_scale_of(&sum, FRAME_VALUE))
 		return;
-	if (!known || is_plain_number(analysis->program, &sum))
+	if (!known || is_plain_number(analysis->program, &sum) ||
+	    may_predate_write_back(sweep, location))
 		return;
 	active->claim =
 		claims_add(&analysis->claims, &sum, &(struct position){ .type = location->target },
