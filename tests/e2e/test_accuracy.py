@@ -1,0 +1,66 @@
+"""A floor under `make accuracy`, on source that needs no download; and its rules."""
+import pytest
+
+import support
+from tools.accuracy.corpus import compile_with_notes
+from tools.accuracy.kernel import Member, agree
+from tools.accuracy.notes import members
+from tools.accuracy.score import score, shares
+from tools.accuracy.verdicts import Layouts, Verdict, judge
+from tools.guest.host import ARCHITECTURES
+
+OWN_SOURCE = ["user/flow/values.c", "user/flow/simplify.c", "user/profile/sharing.c",
+              "user/types/member_path.c", "user/report/layout_order.c"]
+
+# language: (sources, the fewest instructions, the least right, the most wrong)
+FLOORS = {
+    "C": (OWN_SOURCE, 1000, 95, 0.5),
+    "C++": (["tests/programs/kinds/exchange.cc"], 250, 95, 1),
+}
+
+
+@pytest.mark.parametrize("language", FLOORS)
+@pytest.mark.parametrize("architecture", ARCHITECTURES.values(), ids=ARCHITECTURES)
+def test_floor(tmp_path, architecture, language):
+    sources, instructions, right, wrong = FLOORS[language]
+    compile_with_notes(architecture, [support.ROOT / source for source in sources],
+                       ["-D_GNU_SOURCE", "-I.", "-Iuser", "-shared", "-fPIC"], support.ROOT,
+                       tmp_path / "program")
+    results = score(support.DTLIVE, tmp_path / "program", architecture)
+    found = shares(results)
+    misses = "\n".join(str(result) for result in results if result.verdict > Verdict.overlap)
+    assert len(results) >= instructions
+    assert found["right"] >= right and found["wrong"] <= wrong, f"{found}\n{misses}"
+
+
+@pytest.mark.parametrize("expression, expected", [
+    ("p_1(D)->a[i_2].b", ["a", "b"]),
+    ("this_3->D.1234._vptr.Base", ["_vptr"]),
+    ("MEM[(struct node *)p_1 + 8B].next", ["next"]),
+    ("*p_1", []),
+    ("D.1234.first", []),
+])
+def test_members_of_an_expression(expression, expected):
+    assert members(expression) == expected
+
+
+@pytest.mark.parametrize("paths, verdict", [
+    (["value.real"], Verdict.exact),
+    (["slots[].value.real"], Verdict.exact),
+    (["real"], Verdict.exact),
+    (["value.integer"], Verdict.overlap),
+    (["value"], Verdict.coarse),
+    (["tag"], Verdict.wrong),
+    (["other.tag"], Verdict.wrong),
+    (["tag", "value.real"], Verdict.wrong),
+    ([], Verdict.missed),
+])
+def test_verdicts(paths, verdict):
+    layouts = Layouts({frozenset(["real", "integer"])}, {"value"})
+    assert judge(["p_1->value.real"], paths, layouts) == verdict
+
+
+def test_one_member_from_further_out_is_no_disagreement():
+    assert agree(Member("struct rq", "cfs.load.weight"), Member("struct cfs_rq", "load.weight"))
+    assert not agree(Member("struct rq", "cfs.load.weight"), Member("struct rq", "clock"))
+    assert not agree(Member("struct rq", "lock"), Member("struct inode", "lock"))
