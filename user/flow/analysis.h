@@ -16,5 +16,6 @@ struct analysis {
 		*definitions; /* for each root: what holds wherever it is; NULL if pending */
 	VECTOR(struct type *) array_types; /* that this function steps through */
 	struct arena arena;
+	bool has_embedded; /* some value points to a type that others embed */
 	bool changed;
 };

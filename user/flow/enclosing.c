@@ -83,6 +83,10 @@ static void search_containers(const struct analysis *analysis, struct search *se
 		if (--search->budget < 0)
 			search->found_count = 2;
 
+		/* It may be the right one, and we cannot tell. */
+		if (container.type->declared_only)
+			search->found_count = 2;
+
 		enum fit fit = test_fit(analysis, search, outer);
 
 		if (fit == FIT_ALL) {
@@ -110,13 +114,13 @@ static bool is_enough_evidence(const struct stray *strays, size_t count)
 	return false;
 }
 
-static bool has_one_container(struct debug_info *debug, struct type *type)
+static bool has_likely_container(struct debug_info *debug, struct type *type)
 {
 	struct container container = {};
 
 	type = type_definition(type);
 	return debug->next_container(debug, type, &container) &&
-	       !debug->next_container(debug, type, &container);
+	       (container.always || !debug->next_container(debug, type, &container));
 }
 
 static bool claim_group(struct analysis *analysis, const struct stray *strays, size_t count)
@@ -127,7 +131,7 @@ static bool claim_group(struct analysis *analysis, const struct stray *strays, s
 	bool claimed = false;
 
 	if (!is_enough_evidence(strays, count) &&
-	    !has_one_container(search.debug, strays->query.at.type))
+	    !has_likely_container(search.debug, strays->query.at.type))
 		return false;
 	search_containers(analysis, &search,
 			  (struct position){ .type = type_definition(strays->query.at.type) }, 0);
@@ -152,7 +156,7 @@ bool claim_enclosing_types(struct analysis *analysis)
 	struct resolution resolution;
 	bool claimed = false;
 
-	if (!analysis->program->debug->next_container)
+	if (!analysis->has_embedded)
 		return false;
 	for (u32 i = 0; i < graph->instructions.count; i++) {
 		const struct instruction *at = &graph->instructions.items[i];

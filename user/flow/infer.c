@@ -27,6 +27,10 @@ static void define(struct analysis *analysis, u32 root, struct pointee pointee)
 	else if (pointee_same_place(*definition, &pointee) && (*definition)->rank == pointee.rank)
 		return;
 	**definition = pointee;
+	if (!analysis->has_embedded && pointee.kind == POINTEE_OBJECT &&
+	    type_is_aggregate(pointee.at.type))
+		analysis->has_embedded = analysis->program->debug->next_container(
+			analysis->program->debug, pointee.at.type, &(struct container){});
 	analysis->changed = true;
 }
 

@@ -11,11 +11,12 @@ enum outcome {
 	OUTCOME_CFI_TAG,
 	OUTCOME_LITERAL, /* a floating-point constant */
 	OUTCOME_LINKAGE, /* an entry of the GOT */
+	/* Failures, from the one that tells the user least. */
 	OUTCOME_NO_TYPE,
 	OUTCOME_VOID_POINTER,
-	OUTCOME_INCOMPLETE_TYPE, /* no unit defines it */
 	OUTCOME_CONFLICT,
 	OUTCOME_OUT_OF_BOUNDS,
+	OUTCOME_INCOMPLETE_TYPE, /* no unit defines it */
 };
 
 /* The address is an offset from something that the caller passed, so the caller may know more. */

@@ -468,7 +468,7 @@ static bool next_container(struct debug_info *debug, struct type *type, struct c
 
 	if (next)
 		*container = (struct container){ convert(reader, next->container, 0), next->offset,
-						 next };
+						 next, false };
 	return next;
 }
 

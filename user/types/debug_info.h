@@ -82,6 +82,7 @@ struct container {
 	struct type *type;
 	u64 offset;
 	const void *cursor; /* NULL before the first */
+	bool always;	    /* the inner type is never used outside one of its containers */
 };
 
 /*
@@ -99,7 +100,7 @@ struct debug_info {
 			      const struct symbol_hint *symbol, struct variable *variable);
 	/* A struct, class or union by its qualified name, without the keyword; or NULL. */
 	struct type *(*find_type)(struct debug_info *debug, const char *name);
-	/* Steps through all that embed a type. NULL where the reader cannot know them all. */
+	/* Steps through all that embed a type. Finds none unless it can know them all. */
 	bool (*next_container)(struct debug_info *debug, struct type *type,
 			       struct container *container);
 	struct source_line (*find_line)(struct debug_info *debug, u64 address);

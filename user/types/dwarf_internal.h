@@ -109,6 +109,7 @@ void units_free(struct dwarf_reader *reader);
 
 struct type *search_definition(struct type_reader *types, struct type *declared);
 struct type *search_type(struct dwarf_reader *reader, const char *name);
+bool search_next_node(struct dwarf_reader *reader, struct type *base, struct container *container);
 bool search_all_units(struct dwarf_reader *reader);
 void whole_index_free(struct whole_index *index);
 

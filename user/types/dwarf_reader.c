@@ -219,6 +219,11 @@ static struct type *find_type(struct debug_info *debug, const char *name)
 	return search_type(reader_of(debug), name);
 }
 
+static bool next_container(struct debug_info *debug, struct type *type, struct container *container)
+{
+	return type->reader && search_next_node(reader_of(debug), type, container);
+}
+
 static struct source_line find_line(struct debug_info *debug, u64 address)
 {
 	struct dwarf_reader *reader = reader_of(debug);
@@ -266,6 +271,7 @@ struct debug_info *dwarf_reader_create(struct Dwarf *dwarf, u64 bias)
 		.describe_callee = describe_callee,
 		.find_variable = find_variable,
 		.find_type = find_type,
+		.next_container = next_container,
 		.find_line = find_line,
 		.memory = memory,
 		.destroy = destroy,

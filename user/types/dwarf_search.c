@@ -218,6 +218,48 @@ struct type *search_type(struct dwarf_reader *reader, const char *name)
 	return find_nested(reader, search_type(reader, enclosing), tag);
 }
 
+/* The template that derives from one of libstdc++'s node bases; NULL for any other type. */
+static const char *node_template(struct type *base)
+{
+	static const char *const pairs[][2] = {
+		{ "std::_Rb_tree_node_base", "_Rb_tree_node<" },
+		{ "std::__detail::_List_node_base", "_List_node<" },
+		{ "std::__detail::_Hash_node_base", "_Hash_node<" },
+		{ "std::_Fwd_list_node_base", "_Fwd_list_node<" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)
+		if (same_text(type_bare_name(base), pairs[i][0]))
+			return pairs[i][1];
+	return NULL;
+}
+
+/* A unit has every kind of node that its code casts to. Of other containers it may lack some. */
+bool search_next_node(struct dwarf_reader *reader, struct type *base, struct container *container)
+{
+	const char *prefix = node_template(base);
+
+	if (!prefix || !reader->current ||
+	    unit_of(reader, &as_dwarf_type(base)->die) != reader->current)
+		return false;
+
+	const struct dwarf_unit *unit = reader->current;
+	const struct unit_entry *entry = container->cursor ?: unit->entries.items;
+
+	for (; entry < unit->entries.items + unit->entries.count; entry++) {
+		Dwarf_Die die = unit_entry_die(unit, entry);
+
+		if (is_aggregate_tag((int)entry->tag) &&
+		    starts_with(dwarf_diename(&die) ?: "", prefix)) {
+			*container =
+				(struct container){ type_definition(type_from_die(reader, &die)), 0,
+						    entry + 1, true };
+			return true;
+		}
+	}
+	return false;
+}
+
 void whole_index_free(struct whole_index *index)
 {
 	map_free(&index->types);

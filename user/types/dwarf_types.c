@@ -345,11 +345,8 @@ static void add_variants(struct dwarf_reader *reader, struct type *owner, Dwarf_
 }
 
 /* libstdc++ keeps the value in a container's node as raw bytes. Show what they hold. */
-static void unwrap_node_storage(struct dwarf_reader *reader, struct type *owner,
-				Dwarf_Die *argument, struct layout *layout)
+static void unwrap_node_storage(struct type *owner, struct type *value, struct layout *layout)
 {
-	struct type *value = type_definition(type_of_die(reader, argument));
-
 	if (value->size != owner->size || value == owner)
 		return;
 	vector_for_each(member, &layout->members)
@@ -389,6 +386,7 @@ static void read_layout(struct dwarf_reader *reader, struct type *type, Dwarf_Di
 	bool node_storage = tag && (starts_with(tag, "__aligned_membuf<") ||
 				    starts_with(tag, "__aligned_buffer<"));
 	struct layout layout = {};
+	struct type *stored = NULL;
 	Dwarf_Die child;
 	u64 convention;
 
@@ -402,8 +400,10 @@ static void read_layout(struct dwarf_reader *reader, struct type *type, Dwarf_Di
 		else if (child_tag == DW_TAG_variant_part)
 			add_variants(reader, type, &child, &layout);
 		else if (child_tag == DW_TAG_template_type_parameter && node_storage)
-			unwrap_node_storage(reader, type, &child, &layout);
+			stored = type_definition(type_of_die(reader, &child));
 	}
+	if (stored)
+		unwrap_node_storage(type, stored, &layout);
 	if (die_number(die, DW_AT_calling_convention, &convention))
 		type->nontrivial = convention == DW_CC_pass_by_reference;
 	sort_members(&layout.members);
