@@ -66,9 +66,10 @@ static bool survives_faults(void)
 	bool active = false, yes = true;
 
 	setrlimit(RLIMIT_STACK, &(struct rlimit){ 1 << 20, 1 << 20 });
-	return !guard_run(read_byte, forbidden_page(), 10) &&
-	       !guard_run(read_byte, forbidden_page(), 10) &&
-	       !guard_run(read_byte, past_the_end, 10) && !guard_run(call_abort, NULL, 10) &&
+	for (int round = 0; round < 2; round++)
+		if (guard_run(read_byte, forbidden_page(), 10))
+			return false;
+	return !guard_run(read_byte, past_the_end, 10) && !guard_run(call_abort, NULL, 10) &&
 	       !guard_run(recurse, &yes, 10) && !guard_is_active() &&
 	       guard_run(note_active, &active, 10) && active;
 }
