@@ -91,6 +91,9 @@ void stream_stop(struct stream *stream);
 /* Writes out what the recording still holds back, and marks it whole. Call after the last dump. */
 int stream_finish(struct stream *stream, struct error *error);
 
+/* 0 if there is no command. */
+u32 stream_command_pid(const struct stream *stream);
+
 /* Sends a signal to the command, if there is one and it still runs. Safe in a signal handler. */
 void stream_signal_command(struct stream *stream, int signal_number);
 

@@ -53,6 +53,11 @@ int stream_finish(struct stream *stream, struct error *error)
 	return stream->recorder ? recorder_finish(stream->recorder, error) : 0;
 }
 
+u32 stream_command_pid(const struct stream *stream)
+{
+	return stream->command ? command_pid(stream->command) : 0;
+}
+
 void stream_signal_command(struct stream *stream, int signal_number)
 {
 	if (stream->command)

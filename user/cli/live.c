@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "cli/commands.h"
+#include "cli/descendants.h"
 #include "cli/dumper.h"
 #include "cli/present.h"
 #include "cli/screen.h"
@@ -61,11 +62,17 @@ static int run_screen(const struct options *options, const struct capture_option
 /* The command's status, or -1 if it outlasts our patience. */
 static int end_command(struct stream *stream, int signal_number, bool already_sent)
 {
-	if (!already_sent)
+	CLEANUP(descendants_free) struct descendants descendants = {};
+
+	if (!already_sent) {
+		descendants_find(&descendants, stream_command_pid(stream));
 		stream_signal_command(stream, signal_number);
+	}
 
 	int status = stream_wait_command(stream, GRACE_MILLISECONDS);
 
+	/* Only now, so that a server can first end its workers in its own way. */
+	descendants_signal(&descendants, signal_number);
 	if (status < 0)
 		notice("it is left running", "the command has not ended after SIG%s",
 		       sigabbrev_np(signal_number));
