@@ -1,10 +1,12 @@
 """The whole path, from BPF to the histogram, on programs whose hot member is known."""
 import json
+import os
 import re
 import select
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -121,6 +123,18 @@ def test_stripped_library_is_counted_and_named_once(later, build):
     assert "--debug-dir" in notices
 
 
+@pytest.mark.parametrize("flags, reason, words", [
+    ("", "no_debug_info", "that its debug info does not cover"),
+    ("-g", "incomplete_type", "-fstandalone-debug")])
+def test_gaps_in_debug_info_are_named_with_their_fix(build, start, flags, reason, words):
+    described = build("declared.cc", "clang", "-O2 -g -c -DOTHER_UNIT")
+    defining = build("declared.cc", "clang", "-O2 -c -DDEFINING_UNIT")
+    target = start(build("declared.cc", "clang", f"-O2 {flags} {described} {defining}"))
+    result = run("-p", target.pid, "-u", "-d", 1, "--format", "json")
+    assert json.loads(result.stdout)["reasons"][0]["reason"] == reason
+    assert result.stderr.count(words) == 1
+
+
 def test_jit_code_is_counted_and_named_once(later):
     _, result, notices = later("jit")
     assert result["reasons"][0]["reason"] == "jit"
@@ -202,6 +216,19 @@ def test_command_that_cannot_run(tmp_path, name, status):
     (tmp_path / "text").write_text("not executable")
     result = run("--", name, status=status, cwd=tmp_path)
     assert name in result.stderr and not result.stdout
+
+
+def test_duration_ends_a_shells_pipeline_but_not_its_daemon(background):
+    dtlive = background("-d", "1", "--format", "json", "--", "sh", "-c",
+                        "setsid sleep 60 >/dev/null 2>&1 & echo $!; (sleep 600; :) | cat")
+    daemon = int(dtlive.stderr.readline())
+    try:
+        # The pipeline holds our pipe open for as long as it lives.
+        dtlive.communicate(timeout=30)
+        assert dtlive.returncode == 0
+        assert ") S " in Path(f"/proc/{daemon}/stat").read_text()
+    finally:
+        os.kill(daemon, signal.SIGKILL)
 
 
 def test_duration_ends_the_command():

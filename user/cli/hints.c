@@ -24,14 +24,19 @@ static bool has_reason(const struct dump_reason *entry, enum reason reason)
 	return same_text(entry->reason, reason_name(reason));
 }
 
-static void hint_at_object(struct hints *hints, const char *share, const char *object,
+static void hint_at_object(struct hints *hints, const char *share, const struct dump_reason *entry,
 			   struct resolver *resolver)
 {
+	const char *object = entry->object;
 	const struct error *problem = resolver_object_problem(resolver, object);
 
-	if (!problem || !is_new(hints, object))
+	if ((!problem && !has_reason(entry, REASON_NO_DEBUG_INFO)) || !is_new(hints, object))
 		return;
-	if (starts_with(problem->cause, object) && problem->cause[strlen(object)] == ' ')
+	if (!problem)
+		notice("build all of it with -g, its static libraries too",
+		       "%s of samples are in parts of %s that its debug info does not cover", share,
+		       object);
+	else if (starts_with(problem->cause, object) && problem->cause[strlen(object)] == ' ')
 		notice(problem->fix, "%s of samples are in %s, which%s", share, object,
 		       problem->cause + strlen(object));
 	else
@@ -56,9 +61,13 @@ void hints_give(struct hints *hints, const struct dump *dump, struct resolver *r
 		else if (has_reason(entry, REASON_32_BIT) && is_new(hints, entry->reason))
 			notice("only 64-bit programs can be resolved",
 			       "%s of samples are in 32-bit code", share.text);
+		else if (has_reason(entry, REASON_INCOMPLETE_TYPE) && is_new(hints, entry->reason))
+			notice("build it with -fstandalone-debug (clang) or -femit-class-debug-always (GCC)",
+			       "%s of samples touch types that the debug info of %s declares but does not define",
+			       share.text, entry->object ?: "the program");
 		else if (entry->object && (has_reason(entry, REASON_NO_DEBUG_INFO) ||
 					   has_reason(entry, REASON_BAD_DEBUG_INFO) ||
 					   has_reason(entry, REASON_NO_TEXT)))
-			hint_at_object(hints, share.text, entry->object, resolver);
+			hint_at_object(hints, share.text, entry, resolver);
 	}
 }
