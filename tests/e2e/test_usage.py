@@ -24,6 +24,11 @@ def test_no_arguments_give_short_usage():
     assert len(result.stderr.splitlines()) < 12 and not result.stdout
 
 
+def test_help_is_also_a_word():
+    assert run("help").stdout == run("--help").stdout
+    assert run("help", "diff").stdout == run("diff", "--help").stdout
+
+
 def test_version():
     assert re.fullmatch(r"dtlive \d+\.\d+\.\d+\n", run("--version").stdout)
 

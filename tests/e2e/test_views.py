@@ -67,6 +67,24 @@ def test_written_and_read_members_on_one_line_are_named(build, tmp_path):
     text = support.run("-e", "page-faults", "-c", 1, "--type", "mixed", "--", build(source)).stdout
     assert "span 1 cache line: no order needs fewer" in text
     assert "Line 0 now holds write-hot `count` with read-hot `limit`" in text
+    assert "With only 2 samples in this type" in text
+
+
+def test_code_without_types_shows_what_its_samples_touched(build, tmp_path):
+    source = tmp_path / "wipe.c"
+    source.write_text("""
+        #include "program.h"
+        struct page { long first; char rest[4088]; };
+        NOINLINE void wipe(void *anything) { *(volatile long *)anything = 0; }
+        NOINLINE void wipe_page(struct page *page) { wipe(page); USE(page); }
+        static struct page pages[64];
+        int main(void) {
+            for (int i = 2; i < 64; i++)
+                wipe_page(&pages[i]);
+        }""")
+    text = support.run("-e", "page-faults", "-c", 1, "--annotate", "wipe", "--",
+                       build(source)).stdout
+    assert re.search(r"# data-type: 100% sampled as struct page \(first\)", text), text
 
 
 def test_a_json_dump_has_a_heat_map_of_its_sampled_members(recording, tmp_path):

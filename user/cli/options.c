@@ -312,7 +312,9 @@ static int scan(struct parser *parser, int argc, char **argv)
 		if (key == ':' || (key != 1 && optarg && !*optarg))
 			return fail(parser->error, "%s needs a value",
 				    spell(key == ':' ? optopt : key).text);
-		if (key == 1)
+		if (key == 1 && optind == 2 && same_text(optarg, "help"))
+			vector_push(&parser->given, (struct given){ 'h', NULL, parser->error });
+		else if (key == 1)
 			add_argument(options, optarg);
 		else
 			vector_push(&parser->given, (struct given){ key, optarg, parser->error });

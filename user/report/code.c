@@ -7,18 +7,27 @@
 #include "base/map.h"
 #include "report/access.h"
 #include "report/lookup.h"
+#include "report/rows.h"
 #include "report/source_text.h"
 
 #define SHARE_WIDTH 8
 #define TEXT_WIDTH 34 /* comments line up after this, unless the instruction is longer */
 #define NO_LINE SIZE_MAX
 
+/* The row that has most of an instruction's samples. */
+struct sampled_row {
+	const struct dump_type *type;
+	const struct dump_field *field;
+	u64 samples;
+};
+
 struct code {
 	struct page *page;
 	const struct listing *listing;
 	const struct code_options *options;
 	code_index *index;
-	u64 *samples; /* for each line of the listing */
+	u64 *samples;		  /* for each line of the listing */
+	struct sampled_row *rows; /* likewise */
 	u64 total;
 	int address_width;
 	size_t jump, target; /* the ends of the arrow, or NO_LINE */
@@ -67,6 +76,37 @@ static u64 *count_samples(const struct dump *dump, const struct listing *listing
 			samples[line] += dump->insns[i].samples;
 	}
 	return samples;
+}
+
+/* `counts` is all zeroes before and after: one instruction has a site for each process. */
+static void weigh_row(struct sampled_row *rows, u64 *counts, const struct listing *listing,
+		      const struct dump_type *type, const struct dump_field *field)
+{
+	const struct dump_site *end = field->sites + field->site_count;
+
+	for (const struct dump_site *site = field->sites; site < end; site++) {
+		size_t line = find_line(listing, site->site.insn);
+
+		if (line == NO_LINE || !same_text(site->site.object, listing->object))
+			continue;
+		counts[line] += site->samples;
+		if (counts[line] > rows[line].samples)
+			rows[line] = (struct sampled_row){ type, field, counts[line] };
+	}
+	for (const struct dump_site *site = field->sites; site < end; site++)
+		counts[MIN(find_line(listing, site->site.insn), listing->line_count)] = 0;
+}
+
+static struct sampled_row *find_rows(const struct dump *dump, const struct listing *listing)
+{
+	struct sampled_row *rows = xcalloc(listing->line_count + 1, sizeof(*rows));
+	AUTO_FREE u64 *counts = xcalloc(listing->line_count + 1, sizeof(*counts));
+
+	for (size_t i = 0; i < dump->type_count; i++)
+		for (size_t j = 0; j < dump->types[i].field_count; j++)
+			weigh_row(rows, counts, listing, &dump->types[i],
+				  &dump->types[i].fields[j]);
+	return rows;
 }
 
 static size_t hottest_line(const struct listing *listing, const u64 *samples)
@@ -174,6 +214,24 @@ static void put_source(struct code *code, size_t line)
 	end_line(code, 0);
 }
 
+/* Code such as memcpy has no types of its own, but its samples may, from its callers. */
+static void describe_sampled(struct buffer *out, const struct code *code, size_t line, size_t room)
+{
+	const struct sampled_row *row = &code->rows[line];
+	struct text_style style = page_style(code->page);
+	CLEANUP(buffer_free) struct buffer label = {};
+
+	buffer_printf(out, "%s sampled as ", text_percent(row->samples, code->samples[line]).text);
+	room -= MIN(out->size, room);
+	room -= text_fit(out, row->type->name, room / 2, &style);
+	field_label(&label, row->field);
+	if (label.size && room > strlen(" ()")) {
+		buffer_puts(out, " (");
+		text_fit_path(out, label.bytes, room - strlen(" ()"), &style);
+		buffer_puts(out, ")");
+	}
+}
+
 /* A comment goes beside its instruction if it fits there, and below it otherwise. */
 static void put_access(struct code *code, size_t line, const struct attribution *access, bool first,
 		       u64 *insn)
@@ -185,8 +243,13 @@ static void put_access(struct code *code, size_t line, const struct attribution 
 	unsigned int column = MAX(text_column + TEXT_WIDTH, page->column + 2);
 	unsigned int below = text_column + 2 + strlen(lead);
 	CLEANUP(buffer_free) struct buffer text = {};
+	size_t room = MAX(style.width, below) - below;
 
-	describe_access(&text, access, MAX(style.width, below) - below, &style);
+	if (access->class == CLASS_UNTYPED && code->rows[line].field &&
+	    code->listing->lines[line].access_count == 1)
+		describe_sampled(&text, code, line, room);
+	else
+		describe_access(&text, access, room, &style);
 
 	bool fits = column + strlen(lead) + page_measure(page, text.bytes) <= style.width;
 
@@ -224,9 +287,9 @@ static void put_title(struct code *code, const struct dump *dump)
 	const struct listing *listing = code->listing;
 	struct page *page = code->page;
 	AUTO_FREE char *facts = xasprintf(
-		"  %s  %s samples, %s of all%s", listing->object ? basename(listing->object) : "?",
-		text_count(code->total).text, text_share(code->total, dump->total).text,
-		code->options->types ? "  [Type]" : "");
+		"  %s  %s sample%s, %s of all%s", listing->object ? basename(listing->object) : "?",
+		text_count(code->total).text, text_plural(code->total),
+		text_share(code->total, dump->total).text, code->options->types ? "  [Type]" : "");
 	unsigned int facts_width = page_measure(page, facts);
 
 	page_fit(page, STYLE_STRONG, MAX(page_room(page), facts_width + 12) - facts_width,
@@ -242,6 +305,7 @@ void code_view(struct page *page, const struct dump *dump, const struct listing 
 	       const struct code_options *options, code_index *index)
 {
 	AUTO_FREE u64 *samples = count_samples(dump, listing);
+	AUTO_FREE struct sampled_row *rows = find_rows(dump, listing);
 	u64 last = listing->line_count ? listing->lines[listing->line_count - 1].insn : 0;
 	struct code code = {
 		.page = page,
@@ -249,6 +313,7 @@ void code_view(struct page *page, const struct dump *dump, const struct listing 
 		.options = options,
 		.index = index,
 		.samples = samples,
+		.rows = rows,
 		.address_width = MAX(4, snprintf(NULL, 0, "%" PRIx64, last)),
 	};
 

@@ -98,7 +98,7 @@ static void put_names(const struct table *table, const char *type, const char *f
 {
 	text_cell(table->out, type, table->type_width, table->style);
 	buffer_puts(table->out, "  ");
-	text_cell(table->out, field, table->field_width, table->style);
+	text_path_cell(table->out, field, table->field_width, table->style);
 	buffer_puts(table->out, "  ");
 }
 

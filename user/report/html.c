@@ -166,8 +166,9 @@ static void put_struct(struct buffer *out, const struct dump *dump, const struct
 	buffer_printf(out, "<div class=\"card struct\" id=\"type-%td\"><h3><code class=\"type\">",
 		      type - dump->types);
 	html_name(out, type->name, 90);
-	buffer_printf(out, "</code><small>%s bytes · %s of all samples</small></h3>\n",
-		      text_count(type->size).text, text_share(type->samples, dump->total).text);
+	buffer_printf(out, "</code><small>%s byte%s · %s of all samples</small></h3>\n",
+		      text_count(type->size).text, text_plural(type->size),
+		      text_share(type->samples, dump->total).text);
 	html_heat_map(out, layout);
 	layout_advice(&page, dump, layout);
 	html_page(out, &page);

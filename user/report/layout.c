@@ -65,10 +65,11 @@ static struct columns plan_columns(const struct page *page, const struct layout_
 static void put_title(struct page *page, const struct dump *dump, const struct dump_type *type)
 {
 	u64 lines = (type->size + CACHE_LINE_SIZE - 1) / CACHE_LINE_SIZE;
-	AUTO_FREE char *facts = xasprintf("%s bytes, %s cache line%s; %s samples, %s of all",
-					  text_count(type->size).text, text_count(lines).text,
-					  lines == 1 ? "" : "s", text_count(type->samples).text,
-					  text_share(type->samples, dump->total).text);
+	AUTO_FREE char *facts = xasprintf(
+		"%s byte%s, %s cache line%s; %s sample%s, %s of all", text_count(type->size).text,
+		text_plural(type->size), text_count(lines).text, text_plural(lines),
+		text_count(type->samples).text, text_plural(type->samples),
+		text_share(type->samples, dump->total).text);
 
 	page_fit(page, STYLE_STRONG, MAX(page_room(page), strlen(facts) + 22) - strlen(facts) - 2,
 		 type->name);
@@ -93,11 +94,12 @@ static void put_boundary(struct page *page, const struct columns *columns, u64 o
 	page_printf(page, STYLE_FAINT, "%s%s cache line %" PRIu64, dash, dash,
 		    offset / CACHE_LINE_SIZE);
 	if (last_byte)
-		page_printf(page, STYLE_FAINT, " holds the last %" PRIu64 " bytes",
-			    offset % CACHE_LINE_SIZE + 1);
+		page_printf(page, STYLE_FAINT, " holds the last %" PRIu64 " byte%s",
+			    offset % CACHE_LINE_SIZE + 1,
+			    text_plural(offset % CACHE_LINE_SIZE + 1));
 	else if (offset % CACHE_LINE_SIZE)
-		page_printf(page, STYLE_FAINT, " began %" PRIu64 " bytes ago",
-			    offset % CACHE_LINE_SIZE);
+		page_printf(page, STYLE_FAINT, " began %" PRIu64 " byte%s ago",
+			    offset % CACHE_LINE_SIZE, text_plural(offset % CACHE_LINE_SIZE));
 	page_put(page, STYLE_FAINT, " ");
 	while (page->column < MEMBER_COLUMN + columns->member + FIGURES_WIDTH + columns->bar)
 		page_put(page, STYLE_FAINT, dash);

@@ -4,15 +4,11 @@
 
 #include "report/layout_order.h"
 
+#define FEWEST_TRUSTED_SAMPLES 30
 #define MAX_NAMES 6
 #define MAX_MIXED_LINES 8
 
 typedef VECTOR(const struct layout_row *) row_list;
-
-static const char *plural(u64 count)
-{
-	return count == 1 ? "" : "s";
-}
 
 void layout_position(struct page *page, u64 first_bit, bool bitfield)
 {
@@ -136,9 +132,9 @@ static void advise_order(struct page *page, const struct layout_rows *layout,
 
 	buffer_printf(&text,
 		      "%zu hot member%s (%" PRIu64 " byte%s) span%s %" PRIu64 " cache line%s",
-		      order->hot_members, plural(order->hot_members), order->hot_bytes,
-		      plural(order->hot_bytes), order->hot_members == 1 ? "s" : "", order->lines,
-		      plural(order->lines));
+		      order->hot_members, text_plural(order->hot_members), order->hot_bytes,
+		      text_plural(order->hot_bytes), order->hot_members == 1 ? "s" : "",
+		      order->lines, text_plural(order->lines));
 	if (order->lines == order->fewest_lines) {
 		buffer_puts(&text, ": no order needs fewer.");
 		say(page, contended ? STYLE_PLAIN : STYLE_GOOD, &text);
@@ -284,6 +280,14 @@ void layout_advice(struct page *page, const struct dump *dump, const struct layo
 	bool contended = has_false_sharing(dump, layout->type);
 
 	layout_order_compute(&order, layout);
+	if (layout->type->samples < FEWEST_TRUSTED_SAMPLES) {
+		buffer_printf(&text,
+			      "With only %" PRIu64
+			      " sample%s in this type, which members look hot is "
+			      "largely chance: sample for longer before acting on this.",
+			      layout->type->samples, text_plural(layout->type->samples));
+		say(page, STYLE_WARM, &text);
+	}
 	if (contended) {
 		buffer_puts(&text,
 			    "False sharing was seen in this type. The sharing view says which "

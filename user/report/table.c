@@ -16,6 +16,7 @@ enum column {
 
 #define GAP 2
 #define BAR_WIDTH 10
+#define FEWEST_NOTED 3 /* a percentage of fewer samples would only alarm */
 
 static const char *column_title(enum group_by by, enum column column)
 {
@@ -137,7 +138,7 @@ static void fit_columns(struct table *table)
 	} steps[] = {
 		{ 28, COLUMN_BAR, BAR_WIDTH / 2 },
 		{ 18, COLUMN_LINE, 0 },
-		{ 14, COLUMN_SITE, 0 },
+		{ 18, COLUMN_SITE, 0 },
 		{ 14, COLUMN_BAR, 0 },
 		{ 12, COLUMN_OFFSET, 0 },
 		{ 10, COLUMN_WRITES, 0 },
@@ -184,6 +185,8 @@ static void put_cell(struct buffer *out, const struct table *table, enum column 
 {
 	if (is_number(column))
 		buffer_printf(out, "%*s", (int)table->widths[column], text);
+	else if (column == COLUMN_FIELD)
+		text_path_cell(out, text, table->widths[column], &table->style);
 	else
 		text_cell(out, text, table->widths[column], &table->style);
 }
@@ -268,8 +271,7 @@ static void describe_classes(struct buffer *out, const struct dump *dump)
 {
 	const char *separator = ": ";
 
-	buffer_printf(out, "%s sample%s", text_count(dump->total).text,
-		      dump->total == 1 ? "" : "s");
+	buffer_printf(out, "%s sample%s", text_count(dump->total).text, text_plural(dump->total));
 	for (size_t i = 0; i < CLASS_COUNT; i++) {
 		if (!dump->classes[i])
 			continue;
@@ -348,7 +350,7 @@ static void note_reasons(struct buffer *out, const struct dump *dump,
 		  "samples were lost because the kernel throttled the event: lower the rate with -F or -c" },
 	}, unplaced[] = {
 		{ "irq_masked",
-		  "of samples stand for kernel code that ran with interrupts masked, where a timer cannot look: use -e cycles" },
+		  "of samples stand for kernel code that ran with interrupts masked, where a timer cannot look: use -e cycles, if the machine has hardware counters" },
 		{ "over_budget",
 		  "of samples were not resolved for lack of memory: raise --max-memory" },
 	};
@@ -362,7 +364,7 @@ static void note_reasons(struct buffer *out, const struct dump *dump,
 	for (size_t i = 0; i < ARRAY_SIZE(unplaced); i++) {
 		u64 samples = reason_samples(dump, unplaced[i].reason);
 
-		if (samples > dump->total / 100)
+		if (samples > dump->total / 100 && samples >= FEWEST_NOTED)
 			note(out, style, text_percent(samples, dump->total).text, unplaced[i].text);
 	}
 }
@@ -422,7 +424,7 @@ static void write_rows(struct buffer *out, const struct rows *rows, size_t top,
 	if (rows->list.count > top) {
 		size_t rest = rows->list.count - top;
 
-		snprintf(name, sizeof(name), "other (%zu row%s)", rest, rest == 1 ? "" : "s");
+		snprintf(name, sizeof(name), "other (%zu row%s)", rest, text_plural(rest));
 		table_row(out, &table, &other);
 	}
 }

@@ -145,24 +145,85 @@ static bool drop_namespace(struct buffer *name, size_t remaining)
 	return true;
 }
 
-static void shorten(struct buffer *name, size_t width, const char *dots)
+static bool exceeds(struct buffer *name, size_t width)
 {
-	for (size_t depth = DEEPEST_TEMPLATE; depth-- && text_width(buffer_text(name)) > width;) {
+	return text_width(buffer_text(name)) > width;
+}
+
+static void drop_template_arguments(struct buffer *name, size_t width, const char *dots)
+{
+	for (size_t depth = DEEPEST_TEMPLATE; depth-- && exceeds(name, width);) {
 		AUTO_FREE char *longer = xstrdup(name->bytes);
 
 		buffer_truncate(name, 0);
 		text_elide_templates(name, longer, depth, dots);
 	}
-	/* A bound, as each step moves the whole name. A method keeps its class. */
-	for (int steps = 16; steps && text_width(buffer_text(name)) > width; steps--) {
-		bool is_type = text_without_keyword(name->bytes) != name->bytes;
-
-		if (!drop_namespace(name, is_type ? 0 : 1))
-			break;
-	}
 }
 
-size_t text_fit(struct buffer *out, const char *name, size_t width, const struct text_style *style)
+static void drop_namespaces(struct buffer *name, size_t width, size_t remaining)
+{
+	/* A bound, as each step moves the whole name. */
+	for (int steps = 16; steps && exceeds(name, width); steps--)
+		if (!drop_namespace(name, remaining))
+			break;
+}
+
+static void shorten_name(struct buffer *name, size_t width, const char *dots)
+{
+	drop_template_arguments(name, width, dots);
+	if (!exceeds(name, width))
+		return;
+
+	size_t keyword = text_without_keyword(name->bytes) - name->bytes;
+
+	memmove(name->bytes, name->bytes + keyword, name->size - keyword + 1);
+	name->size -= keyword;
+	/* A method keeps its class. */
+	drop_namespaces(name, width, keyword ? 0 : 1);
+}
+
+/* The members nearest the end say what was touched, so those before them make way. */
+static void shorten_path(struct buffer *path, size_t width, const char *dots)
+{
+	drop_template_arguments(path, width, dots);
+
+	const char *first_dot = strchr(strrchr(path->bytes, '>') ?: path->bytes, '.');
+
+	if (!first_dot)
+		return;
+
+	AUTO_FREE char *members = xstrdup(first_dot);
+	size_t dots_width = text_width(dots), rest_width = text_width(members);
+	const char *rest = members;
+
+	buffer_truncate(path, first_dot - path->bytes);
+	drop_namespaces(path, width - MIN(rest_width, width), 0);
+	if (text_width(path->bytes) + rest_width <= width) {
+		buffer_puts(path, members);
+		return;
+	}
+	if (text_width(path->bytes) + dots_width + text_width(strrchr(members, '.') + 1) > width) {
+		const char *via = strstr(path->bytes, "via ");
+
+		buffer_truncate(path, via ? via + strlen("via ") - path->bytes : 0);
+	}
+	buffer_puts(path, dots);
+
+	size_t room = width - MIN(text_width(path->bytes), width);
+
+	for (const char *dot = members; dot && (rest == members || rest_width > room);
+	     dot = strchr(rest, '.')) {
+		AUTO_FREE char *dropped = xasprintf("%.*s", (int)(dot + 1 - rest), rest);
+
+		rest_width -= text_width(dropped);
+		rest = dot + 1;
+	}
+	buffer_puts(path, rest);
+}
+
+static size_t fit(struct buffer *out, const char *name, size_t width,
+		  const struct text_style *style,
+		  void (*shorten)(struct buffer *name, size_t width, const char *dots))
 {
 	CLEANUP(buffer_free) struct buffer escaped = {};
 	const char *dots = style->utf8 ? "…" : "..";
@@ -170,8 +231,9 @@ size_t text_fit(struct buffer *out, const char *name, size_t width, const struct
 	if (!*name)
 		return 0;
 	text_name(&escaped, name, style);
-	shorten(&escaped, width, dots);
-	if (text_width(buffer_text(&escaped)) <= width || width < text_width(dots))
+	if (exceeds(&escaped, width))
+		shorten(&escaped, width, dots);
+	if (!exceeds(&escaped, width) || width < text_width(dots))
 		dots = "";
 	width -= text_width(dots);
 	buffer_append(out, escaped.bytes, bytes_within(buffer_text(&escaped), &width));
@@ -179,9 +241,31 @@ size_t text_fit(struct buffer *out, const char *name, size_t width, const struct
 	return width + text_width(dots);
 }
 
+size_t text_fit(struct buffer *out, const char *name, size_t width, const struct text_style *style)
+{
+	return fit(out, name, width, style, shorten_name);
+}
+
 void text_cell(struct buffer *out, const char *name, size_t width, const struct text_style *style)
 {
 	text_repeat(out, " ", width - text_fit(out, name, width, style));
+}
+
+size_t text_fit_path(struct buffer *out, const char *path, size_t width,
+		     const struct text_style *style)
+{
+	return fit(out, path, width, style, shorten_path);
+}
+
+void text_path_cell(struct buffer *out, const char *path, size_t width,
+		    const struct text_style *style)
+{
+	text_repeat(out, " ", width - text_fit_path(out, path, width, style));
+}
+
+const char *text_plural(u64 count)
+{
+	return count == 1 ? "" : "s";
 }
 
 void text_repeat(struct buffer *out, const char *text, size_t count)

@@ -19,12 +19,21 @@ void text_name(struct buffer *out, const char *name, const struct text_style *st
 
 /*
  * Appends an untrusted name in at most `width` columns, and returns how many it took. Template
- * arguments go first, the innermost before the outer, then namespaces, then the end of the name.
+ * arguments go first, the innermost before the outer, then the keyword, namespaces and the end.
  */
 size_t text_fit(struct buffer *out, const char *name, size_t width, const struct text_style *style);
 
 /* The same, padded on the right to exactly `width` columns. */
 void text_cell(struct buffer *out, const char *name, size_t width, const struct text_style *style);
+
+/* Those two for a member's path, which loses its middle and then its start rather than its end. */
+size_t text_fit_path(struct buffer *out, const char *path, size_t width,
+		     const struct text_style *style);
+void text_path_cell(struct buffer *out, const char *path, size_t width,
+		    const struct text_style *style);
+
+/* The ending of a noun that is counted: "s", or "" for one. */
+const char *text_plural(u64 count);
 
 /* Appends a name, unescaped, with the template arguments nested deeper than `depth` as `dots`. */
 void text_elide_templates(struct buffer *out, const char *name, size_t depth, const char *dots);

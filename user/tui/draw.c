@@ -173,7 +173,7 @@ static void put_help(struct page *page, const struct screen *screen)
 		{ "/", "filter by type, member or function" },
 		{ "z", "switch between the last interval and the total" },
 		{ "Space", "pause the screen; sampling goes on" },
-		{ "w", "write what is shown to a JSON file" },
+		{ "w", "write the dump behind the screen to a JSON file" },
 		{ "q", "quit" },
 	};
 	CLEANUP(buffer_free) struct buffer notes = {};
@@ -252,17 +252,19 @@ static void put_status(struct page *page, const struct screen *screen)
 static void put_keys(struct page *page, const struct screen *screen, bool more_below)
 {
 	static const char table_keys[] =
-		"? help  q quit  Enter layout  a code  c sharing  g group  / filter  z total";
+		"? help  q quit  Enter layout  a code  c sharing  g group  / filter";
 	static const char *const keys[] = {
 		[VIEW_TABLE] = table_keys,
-		[VIEW_LAYOUT] = "? help  q quit  Esc back  End advice  a code  z total",
-		[VIEW_CODE] = "? help  q quit  Esc back  T types  s source  z total",
-		[VIEW_SHARING] = "? help  q quit  Esc back  z total",
+		[VIEW_LAYOUT] = "? help  q quit  Esc back  End advice  a code",
+		[VIEW_CODE] = "? help  q quit  Esc back  T types  s source",
+		[VIEW_SHARING] = "? help  q quit  Esc back",
 		[VIEW_HELP] = "q quit  Esc back",
 	};
 
 	page_put(page, STYLE_PLAIN,
 		 screen->editing_filter ? "Enter keep  Esc clear" : keys[screen->view]);
+	if (!screen->editing_filter && screen->view != VIEW_HELP)
+		page_put(page, STYLE_PLAIN, screen->show_total ? "  z last" : "  z total");
 	if (more_below && page_room(page) > 8) {
 		page_tab(page, page->width - 7);
 		page_put(page, STYLE_PLAIN, page->unicode ? "↓ more" : "v more");

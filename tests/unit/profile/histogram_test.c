@@ -171,11 +171,12 @@ TEST(lost_samples_are_not_in_the_total_and_get_a_note)
 	struct attribution masked = { .class = CLASS_UNPLACED, .reason = REASON_IRQ_MASKED };
 
 	histogram_add_lost(histogram, LOST_RING_FULL, 1234);
-	histogram_add(histogram, &masked, 1);
+	for (int i = 0; i < 3; i++)
+		histogram_add(histogram, &masked, 1);
 
 	CLEANUP(dump_cleanup) struct dump *dump = dump_of(histogram);
 
-	assert_int_equal(dump->total, 1);
+	assert_int_equal(dump->total, 3);
 	assert_int_equal(dump->lost, 1234);
 	dump->event = (struct dump_event){ .name = "ibs_op", .approximate = true };
 	table_notes(&notes, dump, &(struct text_style){ .width = 200 });

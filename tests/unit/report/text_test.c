@@ -17,10 +17,37 @@ TEST(long_names_lose_their_least_telling_parts_first)
 	fits_as(name, 80, true, name);
 	fits_as(name, 55, true, "class std::vector<std::pair<…>, std::allocator<…>>");
 	fits_as(name, 30, true, "class std::vector<…>");
-	fits_as(name, 16, false, "class vector<..>");
-	fits_as(name, 10, true, "class vec…");
+	fits_as(name, 16, false, "std::vector<..>");
+	fits_as(name, 10, true, "vector<…>");
+	fits_as(name, 4, true, "vec…");
 	fits_as("store::(anonymous namespace)::Table::find", 20, true, "Table::find");
 	fits_as("Key<unsigned long>::operator<<", 20, true, "Key<…>::operator<<");
+}
+
+static void path_fits_as(const char *path, size_t width, bool utf8, const char *expected)
+{
+	CLEANUP(buffer_free) struct buffer out = {};
+
+	text_path_cell(&out, path, width, &(struct text_style){ .utf8 = utf8 });
+	assert_int_equal(text_width(out.bytes), width);
+	while (out.bytes[out.size - 1] == ' ')
+		buffer_truncate(&out, out.size - 1);
+	assert_string_equal(out.bytes, expected);
+}
+
+TEST(long_paths_keep_their_last_member)
+{
+	const char *path = "storage.value.first.length", *via = "via std::Node<int, long>.key.text";
+
+	path_fits_as(path, 26, true, path);
+	path_fits_as(path, 25, true, "storage…first.length");
+	path_fits_as(path, 15, false, "storage..length");
+	path_fits_as(path, 13, true, "…first.length");
+	path_fits_as(path, 5, true, "…len…");
+	path_fits_as(via, 26, true, "via std::Node<…>.key.text");
+	path_fits_as(via, 18, false, "via Node<..>..text");
+	path_fits_as(via, 13, true, "via …key.text");
+	path_fits_as("Left::count", 10, true, "Left::cou…");
 }
 
 TEST(names_stay_text)
@@ -33,8 +60,8 @@ TEST(names_stay_text)
 
 TEST(a_cell_has_exactly_its_width)
 {
-	static const char *const pieces[] = { "<",    ">",  "::", " ", "a",	   "表",
-					      "\xe2", "\t", "(",  ")", "operator", "class " };
+	static const char *const pieces[] = { "<",  ">", "::", " ",	   "a",	     "表", "\xe2",
+					      "\t", "(", ")",  "operator", "class ", ".",  "via " };
 	u64 seed = 1;
 
 	for (int i = 0; i < 5000; i++) {
@@ -45,6 +72,10 @@ TEST(a_cell_has_exactly_its_width)
 		for (u64 count = random_below(&seed, 24); count; count--)
 			buffer_puts(&name, pieces[random_below(&seed, ARRAY_SIZE(pieces))]);
 		text_cell(&cell, buffer_text(&name), width, &(struct text_style){ .utf8 = i % 2 });
+		assert_int_equal(text_width(buffer_text(&cell)), width);
+		buffer_truncate(&cell, 0);
+		text_path_cell(&cell, buffer_text(&name), width,
+			       &(struct text_style){ .utf8 = i % 2 });
 		assert_int_equal(text_width(buffer_text(&cell)), width);
 	}
 }
@@ -75,6 +106,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(long_names_lose_their_least_telling_parts_first),
+		cmocka_unit_test(long_paths_keep_their_last_member),
 		cmocka_unit_test(names_stay_text),
 		cmocka_unit_test(a_cell_has_exactly_its_width),
 		cmocka_unit_test(bars),
