@@ -6,6 +6,7 @@
 #include <libdeflate.h>
 #include <linux/openat2.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <zstd.h>
@@ -300,6 +301,15 @@ static bool inflate_zlib(const u8 *from, size_t from_size, u8 *to, size_t to_siz
 	return whole;
 }
 
+/* Advice on the whole pages among these bytes. The kernel is free to ignore it. */
+static void advise(const u8 *bytes, size_t size, int advice)
+{
+	size_t page = getpagesize(), skipped = -(uintptr_t)bytes % page;
+
+	if (size >= skipped + page)
+		madvise((void *)(bytes + skipped), (size - skipped) / page * page, advice);
+}
+
 /* libelf would do zlib at half the speed, and only its later versions do zstd. */
 static const char *inflate_section(struct section *section, const u8 *bytes)
 {
@@ -321,6 +331,7 @@ static const char *inflate_section(struct section *section, const u8 *bytes)
 
 	if (!copy)
 		return "is too large for the memory that is left";
+	advise(copy, header.ch_size, MADV_POPULATE_WRITE);
 	if (header.ch_type == ELFCOMPRESS_ZLIB
 		    ? !inflate_zlib(bytes, size, copy, header.ch_size)
 		    : ZSTD_decompress(copy, header.ch_size, bytes, size) != header.ch_size)
@@ -397,6 +408,8 @@ int elf_section_load(struct elf_file *file, struct section *section, struct erro
 		relocate_section(file, section, bytes);
 	if (section->copy)
 		file->heap_bytes += section->size;
+	if (section->copy && !file->owned)
+		advise(bytes, section->header.sh_size, MADV_DONTNEED);
 	section->bytes = section->copy ?: bytes;
 	return 0;
 }
