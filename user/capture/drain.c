@@ -11,8 +11,11 @@
 
 #define PASS_MILLISECONDS 50
 
-/* After an exec the libraries follow, and the process may not live long. */
-#define PASS_MILLISECONDS_AFTER_EXEC 5
+/*
+ * After an exec the libraries follow, and the process may not live long. At the start, no debug
+ * info is read until a sample asks for it.
+ */
+#define HURRIED_PASS_MILLISECONDS 5
 
 /* A storm of mmaps would otherwise wake us for every few. */
 #define REST_NANOSECONDS (2 * NANOSECONDS_PER_MILLISECOND)
@@ -42,7 +45,7 @@ struct drain {
 	size_t processes_left;
 	u64 clock_offset;
 	VECTOR(struct cursor) heap;
-	bool saw_exec;
+	bool hurried;
 	u64 modules_hash;
 	struct cpus online;
 };
@@ -78,7 +81,7 @@ static void sift_down(struct cursor *heap, size_t count, size_t parent)
 
 static void apply(struct drain *drain, struct change change, u64 time)
 {
-	drain->saw_exec |= change.kind == CHANGE_EXEC;
+	drain->hurried |= change.kind == CHANGE_EXEC;
 	attachment_apply(drain->parts.attachment, &change);
 	tracker_apply(drain->parts.tracker, &change, time);
 }
@@ -183,13 +186,13 @@ static void keep_house(struct drain *drain, u64 now)
 static bool wait_for_work(struct drain *drain)
 {
 	struct epoll_event events[64];
-	u64 timeout = drain->saw_exec ? PASS_MILLISECONDS_AFTER_EXEC : PASS_MILLISECONDS;
+	u64 timeout = drain->hurried ? HURRIED_PASS_MILLISECONDS : PASS_MILLISECONDS;
 	u64 now = monotonic_nanoseconds();
 	u64 left = drain->parts.deadline - MIN(now, drain->parts.deadline);
 	int count = epoll_wait(drain->poll_fd, events, ARRAY_SIZE(events),
 			       (int)MIN(timeout, left / NANOSECONDS_PER_MILLISECOND + 1));
 
-	drain->saw_exec = false;
+	drain->hurried = false;
 	for (int i = 0; i < count; i++)
 		if (events[i].data.u32 == WAKE_STOP ||
 		    (events[i].data.u32 == WAKE_TARGET_EXIT && !--drain->processes_left))
@@ -285,6 +288,7 @@ struct drain *drain_create(const struct drain_parts *parts, struct error *error)
 	struct drain *drain = xcalloc(1, sizeof(*drain));
 
 	drain->parts = *parts;
+	drain->hurried = true;
 	drain->processes_left = parts->target->processes.count;
 	drain->clock_offset = time_namespace_offset();
 	cpus_of_machine(&drain->online, "online");
