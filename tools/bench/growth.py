@@ -8,6 +8,9 @@ from .setup import Command, Row, Setup, compiled, own_program
 
 FACTOR = 10
 
+# GCC needs minutes for the larger programs otherwise, and then gives up tracking assignments.
+QUICK_BUILD = ("-O1", "-fno-var-tracking-assignments")
+
 
 def many_types(count: int) -> str:
     """A program that goes round `count` structs, each with a function of its own."""
@@ -77,8 +80,8 @@ def mappings(setup: Setup) -> Iterator[Row]:
 
 def types(setup: Setup) -> Iterator[Row]:
     """At a rate that finds most of them."""
-    yield grown("types", 1000,
-                lambda n: sampling(setup, [compiled("types", many_types(n))], rate=20_000))
+    yield grown("types", 1000, lambda n: sampling(
+        setup, [compiled("types", many_types(n), *QUICK_BUILD)], rate=20_000))
 
 
 def length(setup: Setup) -> Iterator[Row]:
@@ -86,5 +89,5 @@ def length(setup: Setup) -> Iterator[Row]:
 
 
 def blocks(setup: Setup) -> Iterator[Row]:
-    yield grown("blocks in a function", 1000,
-                lambda n: cost_of_explaining(setup, compiled("blocks", many_blocks(n)), "large"))
+    yield grown("blocks in a function", 1000, lambda n: cost_of_explaining(
+        setup, compiled("blocks", many_blocks(n), *QUICK_BUILD), "large"))

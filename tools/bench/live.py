@@ -64,12 +64,13 @@ def watch(setup: Setup) -> Iterator[Row]:
 
 
 def bpf(setup: Setup) -> Iterator[Row]:
-    for name, target in ((setup.python.name, setup.interpreter), ("system calls", SYSTEM_CALLS)):
-        with bpf_stats.enabled(), busy(target) as pid, \
-                running([setup.dtlive, "-p", pid, "-d", "1m"]) as profiler:
+    """At the default rate the program finds the caches cold, and at the highest warmer."""
+    for rate in (997, FLOOD_RATE):
+        with bpf_stats.enabled(), busy(setup.interpreter) as pid, \
+                running([setup.dtlive, "-p", pid, "-F", str(rate), "-d", "1m"]) as profiler:
             profiler.read_until(1 + setup.seconds(4))
             microseconds = bpf_stats.nanoseconds_per_run(profiler.pid) / 1000
-        yield Row(f"BPF program, for each sample of {name}", f"{microseconds:.2f} µs", "",
+        yield Row(f"BPF program, for each sample at {rate:,} Hz", f"{microseconds:.2f} µs", "",
                   "≤ 1 µs", microseconds <= 1)
 
 

@@ -48,14 +48,15 @@ class Row:
         return f"| {' | '.join([self.work, self.dtlive, self.perf, self.target, verdict])} |"
 
 
-def compiled(name: str, source: str) -> Path:
-    """From the cache, unless the source or the compiler has changed."""
+def compiled(name: str, source: str, *flags: str) -> Path:
+    """From the cache, unless the source, the flags or the compiler has changed."""
     def fill(directory: Path) -> None:
         print(f"building {name}", file=sys.stderr)
         (directory / f"{name}.c").write_text(source)
-        run("gcc", "-O2", "-g", "-pthread", f"{name}.c", "-o", name, cwd=directory)
+        run("gcc", "-O2", "-g", "-pthread", *flags, f"{name}.c", "-o", name, cwd=directory)
 
-    digest = hashlib.sha256((source + run("gcc", "--version")).encode()).hexdigest()[:8]
+    recipe = [source, *flags, run("gcc", "--version")]
+    digest = hashlib.sha256("".join(recipe).encode()).hexdigest()[:8]
     return cached(f"bench-{name}-{digest}", fill) / name
 
 
