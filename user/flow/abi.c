@@ -10,6 +10,7 @@ struct shape {
 	struct type *pointers[2]; /* that fill a whole word */
 	bool integer[2];
 	u32 floats;
+	u64 float_size;
 	bool only_floats;
 	bool nontrivial, unknown;
 	int budget;
@@ -36,12 +37,14 @@ static void take_apart(struct type *type, u64 offset, struct shape *shape)
 		shape->nontrivial |= type->nontrivial;
 		for (size_t i = 0; i < count && !shape->nontrivial; i++)
 			take_apart(members[i].type, offset + members[i].offset, shape);
-	} else if (type->kind == TYPE_ARRAY) {
+	} else if (type->kind == TYPE_ARRAY && !type->vector) {
 		struct type *element = type_target(type);
 
 		for (u64 at = 0; element->size && at < MIN(type->size, 64); at += element->size)
 			take_apart(element, offset + at, shape);
-	} else if (type->kind == TYPE_FLOAT) {
+	} else if (type->kind == TYPE_FLOAT || type->vector) {
+		shape->only_floats &= !shape->floats || shape->float_size == type->size;
+		shape->float_size = type->size;
 		shape->floats++;
 	} else {
 		shape->only_floats = false;
@@ -63,8 +66,9 @@ static enum passing classify(const struct calling_convention *calls, struct type
 		return PASSED_BY_REFERENCE;
 	if (type->declared_only || (shape->unknown && type->size <= LARGEST_IN_REGISTERS))
 		return PASSED_UNKNOWN;
-	if (type->kind == TYPE_FLOAT || (!calls->splits_floats && shape->only_floats &&
-					 shape->floats && shape->floats <= MAX_FLOAT_AGGREGATE))
+	if (type->kind == TYPE_FLOAT || type->vector ||
+	    (!calls->splits_floats && shape->only_floats && shape->floats &&
+	     shape->floats <= MAX_FLOAT_AGGREGATE))
 		return PASSED_IN_WORDS;
 	if (type->size > LARGEST_IN_REGISTERS)
 		return calls->large_by_reference ? PASSED_BY_REFERENCE : PASSED_IN_MEMORY;

@@ -213,7 +213,7 @@ static bool is_plausible(const struct pointee *pointee, const struct resolution 
 	const struct member_path *path = match->paths;
 	bool wrapped = match->wrapped && path->step_count;
 
-	if (match->exact || (!wrapped && pointee->rank != RANK_POSSIBLE_USE))
+	if (match->exact || (!wrapped && pointee->rank > RANK_PARTIAL) || !path->step_count)
 		return true;
 	if (wrapped && pointee->partial)
 		return false;

@@ -60,6 +60,17 @@ static bool extend(struct claim *claim, enum numbering numbering, struct span sp
 	return true;
 }
 
+static u32 home_of(const struct claims *claims, const struct linear *form)
+{
+	const struct value *root =
+		form->count ? &claims->values->all.items[form->terms[form->count - 1].root] : NULL;
+
+	if (!root || root->kind <= VALUE_UNDEFINED)
+		return 0;
+	return root->kind == VALUE_JOIN ? root->place
+					: claims->graph->instructions.items[root->place].block;
+}
+
 struct claim *claims_add(struct claims *claims, const struct linear *form,
 			 const struct position *target, struct origin origin, u64 piece_offset,
 			 u64 piece_size)
@@ -74,7 +85,9 @@ struct claim *claims_add(struct claims *claims, const struct linear *form,
 		    pointee_same_place(&claim->pointee, &pointee))
 			return claim;
 	claim = arena_new(&claims->arena, struct claim, 1);
-	*claim = (struct claim){ first, pointee, piece_offset, piece_size, false, 0, {} };
+	*claim = (struct claim){
+		first, pointee, piece_offset, piece_size, home_of(claims, form), false, 0, {}
+	};
 	map_put(&claims->by_terms, linear_key(form), claim);
 	return claim;
 }
@@ -87,7 +100,10 @@ static bool add_sites(struct claims *claims, struct claim *claim, struct span in
 		return false;
 
 	bool after = extend(claim, AFTER_A_SITE, claims->dominance->before[block]);
-	bool before = extend(claim, BEFORE_A_SITE, claims->dominance->after[block]);
+	/* After a loop, a use is of the last value that the loop made, and says nothing of the
+	 * others. */
+	bool before = shares_loops(claims->dominance, claim->home, block) &&
+		      extend(claim, BEFORE_A_SITE, claims->dominance->after[block]);
 
 	return after || before;
 }

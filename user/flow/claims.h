@@ -4,15 +4,15 @@
  */
 #pragma once
 
-#include "flow/dominance.h"
-#include "flow/linear.h"
 #include "flow/pointee.h"
+#include "flow/values.h"
 
 struct claim {
 	struct claim *next;	/* about the same terms */
 	struct pointee pointee; /* of the terms alone, without any constant */
 	u64 piece_offset,
 		piece_size; /* the part of the type that it is true of; the size may be 0 */
+	u32 home;	    /* the block that defines the last of its terms */
 	bool is_variable;
 	u8 depth; /* of the innermost scope that makes it */
 	VECTOR(struct span) reach;
@@ -21,6 +21,7 @@ struct claim {
 struct claims {
 	const struct graph *graph;
 	const struct dominance *dominance;
+	const struct values *values;
 	struct map by_terms;
 	struct arena arena;
 };

@@ -166,6 +166,57 @@ static struct span *dominate(const struct graph *graph, u32 *order, const u32 *f
 	return number_trees(&direction);
 }
 
+static u32 outermost_loop(const struct dominance *dominance, u32 block)
+{
+	while (dominance->loops[block] != NO_INDEX)
+		block = dominance->loops[block];
+	return block;
+}
+
+static void push_dominated_predecessors(const struct dominance *dominance,
+					const struct graph *graph, u32 block, u32 header,
+					index_list *pending)
+{
+	for (u32 i = 0; i < graph->blocks.items[block].predecessors.count; i++) {
+		u32 from = block_predecessor(graph, block, i)->from;
+
+		if (span_contains(dominance->before[header], dominance->before[from].start))
+			vector_push(pending, from);
+	}
+}
+
+/* Inner loops first, each by walking back from the edges that close it. */
+static void find_loops(struct dominance *dominance, const struct graph *graph)
+{
+	index_list pending = {};
+
+	memset(dominance->loops, 0xff, graph->blocks.count * sizeof(u32));
+	for (size_t i = graph->blocks.count; i--;) {
+		u32 header = dominance->order[i];
+
+		push_dominated_predecessors(dominance, graph, header, header, &pending);
+		dominance->heads_loop[header] = pending.count;
+		while (pending.count) {
+			u32 block = outermost_loop(dominance, vector_pop(&pending));
+
+			if (block == header)
+				continue;
+			dominance->loops[block] = header;
+			push_dominated_predecessors(dominance, graph, block, header, &pending);
+		}
+	}
+	vector_free(&pending);
+}
+
+bool shares_loops(const struct dominance *dominance, u32 block, u32 other)
+{
+	u32 header = dominance->heads_loop[block] ? block : dominance->loops[block];
+
+	while (other != header && other != NO_INDEX)
+		other = dominance->loops[other];
+	return other == header;
+}
+
 void dominance_build(struct dominance *dominance, const struct graph *graph)
 {
 	AUTO_FREE u32 *backward_order = xcalloc(graph->blocks.count, sizeof(u32));
@@ -173,6 +224,9 @@ void dominance_build(struct dominance *dominance, const struct graph *graph)
 	dominance->order = xcalloc(graph->blocks.count, sizeof(u32));
 	dominance->before = dominate(graph, dominance->order, NULL);
 	dominance->after = dominate(graph, backward_order, dominance->order);
+	dominance->loops = xcalloc(graph->blocks.count, sizeof(u32));
+	dominance->heads_loop = xcalloc(graph->blocks.count, sizeof(bool));
+	find_loops(dominance, graph);
 }
 
 void dominance_free(struct dominance *dominance)
@@ -180,4 +234,6 @@ void dominance_free(struct dominance *dominance)
 	free(dominance->order);
 	free(dominance->before);
 	free(dominance->after);
+	free(dominance->loops);
+	free(dominance->heads_loop);
 }

@@ -5,7 +5,7 @@
 
 /* The dataflow keeps a value for each slot in each block. */
 #define MAX_SLOTS 1024
-#define MAX_SLOT_STATES (4u << 20)
+#define MAX_SLOT_STATES (2u << 20)
 
 typedef VECTOR(s32) offset_list;
 
@@ -230,7 +230,7 @@ static void mark_exposure(struct frame *frame, const struct function_info *funct
 		for (size_t i = 0; i < taken->count && taken->items[i] < end; i++) {
 			if (start != FRAME_UNKNOWN && taken->items[i] >= start) {
 				described[i] = true;
-				expose(frame, start, end, SLOT_NEAR_EXPOSED);
+				expose(frame, start, end, SLOT_EXPOSED);
 			}
 		}
 	}

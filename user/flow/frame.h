@@ -12,7 +12,7 @@ struct frame_pointers {
 
 enum exposure {
 	SLOT_PRIVATE,	   /* only this function's own loads and stores reach it */
-	SLOT_NEAR_EXPOSED, /* it may be part of an object whose address was taken */
+	SLOT_NEAR_EXPOSED, /* above an address that was taken, of an object of unknown size */
 	SLOT_EXPOSED,
 };
 

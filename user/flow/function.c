@@ -140,13 +140,16 @@ static void analyse(struct function *function, const struct function_info *info,
 	dominance_build(&analysis.dominance, graph);
 	frame_build(&analysis.frame, graph, &analysis.dominance, info);
 	values_build(&analysis.values, graph, &analysis.dominance, &analysis.frame);
-	analysis.claims = (struct claims){ .graph = graph, .dominance = &analysis.dominance };
+	analysis.claims = (struct claims){ .graph = graph,
+					   .dominance = &analysis.dominance,
+					   .values = &analysis.values };
 	analysis.definitions =
 		arena_new(&analysis.arena, struct pointee *, analysis.values.all.count);
 	infer_types(&analysis);
 	make_plans(&analysis, function, depth);
 	keep_frame_objects(function, &analysis);
 	function->frame_pointers = TAKE(analysis.frame.pointers);
+	function->block_numbers = TAKE(analysis.dominance.before);
 
 	vector_free(&analysis.array_types);
 	arena_free(&analysis.arena);
@@ -184,6 +187,7 @@ void function_destroy(struct function *function)
 	vector_free(&function->objects);
 	free(function->first_plans);
 	free(function->frame_pointers);
+	free(function->block_numbers);
 	free(function);
 }
 
@@ -208,7 +212,7 @@ const struct call_plan *function_call(const struct function *function, u32 instr
 	return NULL;
 }
 
-/* Saves come in the prologue, and stay valid until the stack pointer has passed them again. */
+/* A save counts once it must have run, and until the stack pointer has passed them again. */
 static void add_saved_registers(const struct function *function, u32 instruction,
 				struct frame_rule *rule)
 {
@@ -217,10 +221,13 @@ static void add_saved_registers(const struct function *function, u32 instruction
 	s32 stack = function->frame_pointers[instruction].stack;
 
 	vector_for_each(saved, &function->saved) {
-		bool ahead = all[saved->instruction].block == all[instruction].block &&
-			     saved->instruction >= instruction;
+		u32 block = all[instruction].block;
+		bool has_run = all[saved->instruction].block == block
+				       ? saved->instruction < instruction
+				       : span_contains(saved->dominated,
+						       function->block_numbers[block].start);
 
-		if (ahead || (stack > REALIGNED_FRAME / 2 && saved->offset < stack) ||
+		if (!has_run || (stack > REALIGNED_FRAME / 2 && saved->offset < stack) ||
 		    (rule->saved & REGISTER_BIT(saved->reg)))
 			continue;
 		rule->saved |= REGISTER_BIT(saved->reg);

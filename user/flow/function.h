@@ -7,7 +7,8 @@
 /* Where the prologue puts a register that the function must preserve. */
 struct saved_register {
 	u32 instruction;
-	s32 offset; /* from the CFA */
+	struct span dominated; /* the blocks that always come after it, by `block_numbers` */
+	s32 offset;	       /* from the CFA */
 	u8 reg;
 };
 
@@ -30,6 +31,7 @@ struct function {
 	VECTOR(struct passed_argument) arguments;
 	struct frame_pointers *frame_pointers; /* for each instruction */
 	VECTOR(struct saved_register) saved;
+	struct span *block_numbers; /* as dominance has them */
 	VECTOR(struct frame_object) objects;
 };
 

@@ -12,7 +12,8 @@
 #define MAX_PASSES 8
 
 /* Pointers keep tags in their low bits or their top byte; a larger mask gives another object. */
-#define TAG_BITS 0xff00000000000007ull
+#define LOW_TAG_BITS 7ll
+#define TAG_BITS (0xffull << 56 | LOW_TAG_BITS)
 
 static const struct pointee unknown = { .kind = POINTEE_UNKNOWN };
 
@@ -39,6 +40,10 @@ static void claim_use(struct analysis *analysis, const struct linear *form, stru
 {
 	if (target.type->kind == TYPE_VOID || is_plain_number(analysis->program, form) ||
 	    linear_scale_of(form, DEAD_VALUE))
+		return;
+	/* Every string literal that is passed would otherwise be a claim on the same root. */
+	if (target.type->size <= 1 && target.type->kind == TYPE_INTEGER &&
+	    (!form->count || form->terms->root == IMAGE_VALUE))
 		return;
 	analysis->changed |= claim_use_at(
 		&analysis->claims, claims_add(&analysis->claims, form, &target, origin, 0, 0),
@@ -205,8 +210,10 @@ static void infer_load(struct analysis *analysis, u32 instruction, u32 op)
 		struct pointee stored =
 			best_pointee(analysis, values_form(values, loaded->inputs[0]), instruction);
 
-		if (stored.kind >= POINTEE_OBJECT)
+		if (stored.kind >= POINTEE_OBJECT) {
 			pointee = stored;
+			pointee.rank = MIN(pointee.rank, RANK_PARTIAL);
+		}
 	}
 	define(analysis, root, pointee);
 }
@@ -356,9 +363,11 @@ static void infer_written(struct analysis *analysis, u32 instruction)
 			claim_inputs(analysis, root);
 		} else if (value->kind == VALUE_MASK && !value->narrow &&
 			   (value->constant | TAG_BITS) == UINT64_MAX) {
-			define(analysis, root,
-			       best_pointee(analysis, values_form(values, value->inputs[0]),
-					    instruction));
+			struct pointee masked = best_pointee(
+				analysis, values_form(values, value->inputs[0]), instruction);
+
+			masked.at.offset &= value->constant | ~LOW_TAG_BITS;
+			define(analysis, root, masked);
 		} else if (value->kind == VALUE_MASK || value->kind == VALUE_SELECT) {
 			define(analysis, root, unknown);
 		}

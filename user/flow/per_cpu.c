@@ -71,6 +71,9 @@ void per_cpu_discover(struct program *program, bool from_btf)
 
 	layout->offset_table = symbol_address(program, "__per_cpu_offset");
 	layout->own_offset = symbol_address(program, "this_cpu_off");
+	layout->start = symbol_address(program, "__per_cpu_start");
+	/* BTF tells per-CPU variables from others by itself. */
+	layout->end = symbol_address(program, "__per_cpu_end") ?: from_btf ? UINT64_MAX : 0;
 	if (!layout->offset_table)
 		first_load(program, "idle_cpu", is_table_entry, &layout->offset_table);
 	if (!from_btf || !find_btf_base(program, &base))

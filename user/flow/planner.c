@@ -26,6 +26,25 @@ static bool whole_register(const struct state *state, u8 reg, struct linear *for
 	       !values_get(state->values, state->held[reg])->narrow;
 }
 
+/*
+ * Forms look through 32-bit extensions, so a register that holds an index whole may differ from
+ * what the address took of it. A realigned stack pointer is likewise no known distance from the
+ * rest.
+ */
+static bool can_stand_in(const struct state *state, u8 reg, const struct linear *wanted,
+			 struct linear *held)
+{
+	if (!whole_register(state, reg, held) || !held->count)
+		return false;
+
+	const struct value *root = &state->values->all.items[held->terms->root];
+
+	if (root->kind == VALUE_FRAME)
+		return (held->constant < REALIGNED_FRAME / 2) ==
+		       (wanted->constant < REALIGNED_FRAME / 2);
+	return held->count > 1 || !root->truncated || (root->usage & USAGE_DEREFERENCED);
+}
+
 /* Finishes a recipe if `rest` is a constant, or a multiple of one register plus a constant. */
 static bool finish_recipe(const struct state *state, u64 usable, struct linear rest,
 			  struct recipe *recipe)
@@ -39,7 +58,7 @@ static bool finish_recipe(const struct state *state, u64 usable, struct linear r
 	for_each_register(reg, rest.count ? usable : 0) {
 		struct linear left = rest;
 
-		if (!whole_register(state, reg, &held) || held.count != rest.count ||
+		if (!can_stand_in(state, reg, &rest, &held) || held.count != rest.count ||
 		    held.terms->root != rest.terms->root)
 			continue;
 
@@ -67,7 +86,7 @@ static struct recipe find_recipe(const struct state *state, u64 usable, const st
 	for_each_register(reg, usable) {
 		struct linear rest = *form;
 
-		if (!whole_register(state, reg, &held) || !held.count ||
+		if (!can_stand_in(state, reg, form, &held) ||
 		    !linear_scale_of(form, held.terms->root) || !linear_add(&rest, &held, -1))
 			continue;
 		recipe.operand.base = reg;
@@ -315,8 +334,13 @@ static void note_saved_register(struct planner *planner, u32 index)
 	    (stored->location == arch->link_register ||
 	     !(arch->calls.scratch & REGISTER_BIT(stored->location))))
 		vector_push(&planner->function->saved,
-			    (struct saved_register){ planner->state.instruction,
-						     (s32)address->constant, stored->location });
+			    (struct saved_register){
+				    planner->state.instruction,
+				    analysis->dominance
+					    .before[analysis->graph->instructions
+							    .items[planner->state.instruction]
+							    .block],
+				    (s32)address->constant, stored->location });
 }
 
 static void plan_instruction(struct planner *planner)

@@ -36,6 +36,21 @@ static bool can_index(const struct variable *variable, u32 stride)
 	       (type_is_aggregate(variable->type) && stride < variable->type->size);
 }
 
+/* From the last element of one array, an index may go back into it or on into the next. */
+static bool is_between_arrays(struct program *program, const struct pointee *pointee,
+			      const struct variable *first)
+{
+	u64 stride = pointee->at.strides[0], next = pointee->at.offset + stride;
+
+	if (next - first->address < first->type->size || first->type->flexible ||
+	    first->type->size <= stride)
+		return false;
+
+	const struct variable *second = program_variable(program, pointee->storage, next);
+
+	return second && can_index(second, stride);
+}
+
 void pointee_find_variable(struct program *program, struct pointee *pointee)
 {
 	if (pointee->kind != POINTEE_STORAGE)
@@ -48,6 +63,8 @@ void pointee_find_variable(struct program *program, struct pointee *pointee)
 	/* The constant of table[i - 1] points just before the table. */
 	if (stride && (!variable || !can_index(variable, stride)))
 		variable = program_variable(program, pointee->storage, address + stride);
+	else if (stride && is_between_arrays(program, pointee, variable))
+		variable = NULL;
 	if (!variable) {
 		*pointee = (struct pointee){ .kind = POINTEE_UNKNOWN };
 		return;

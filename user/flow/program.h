@@ -17,6 +17,7 @@ struct callee {
 /* Where the kernel keeps its per-CPU offsets; 0 if not known. */
 struct per_cpu_layout {
 	u64 offset_table; /* __per_cpu_offset[] */
+	u64 start, end;	  /* of the variables that are linked in */
 	u64 own_offset;	  /* this_cpu_off, itself per-CPU */
 };
 

@@ -290,6 +290,24 @@ static void find_usage(struct values *values)
 	vector_free(&pending);
 }
 
+static void mark_truncated(struct values *values, u32 index)
+{
+	const struct linear *form = values_form(values, index);
+
+	for (u32 i = 0; i < form->count; i++)
+		values->all.items[form->terms[i].root].truncated = true;
+}
+
+static void find_truncations(struct values *values)
+{
+	vector_for_each(value, &values->all) {
+		if (value->kind == VALUE_SUM && value->narrow)
+			mark_truncated(values, value->inputs[0]);
+		if (value->kind == VALUE_SUM && (value->narrow || value->extends_index))
+			mark_truncated(values, value->inputs[1]);
+	}
+}
+
 void simplify_values(struct values *values)
 {
 	index_list choices = {};
@@ -307,5 +325,6 @@ void simplify_values(struct values *values)
 			vector_push(&choices, i);
 	find_congruences(values, &choices);
 	find_usage(values);
+	find_truncations(values);
 	vector_free(&choices);
 }

@@ -108,6 +108,7 @@ static u32 read_operand(struct walk *walk, const struct operand *operand, bool n
 			    read_register(walk, operand->segment) },
 		.scale = operand->scale,
 		.constant = operand->constant,
+		.extends_index = is_word,
 		.narrow = narrow || (is_word && operand->base == REGISTER_NONE),
 	};
 

@@ -50,10 +50,12 @@ struct value {
 	u32 place;   /* the instruction that defines it; for a join, the block */
 	u32 op;
 	u16 location;
-	u8 kind;     /* enum value_kind */
-	u8 usage;    /* of a root: enum usage */
-	bool narrow; /* the register holds only the low half of the form */
-	bool needed; /* a root that some address, or some fact, depends on */
+	u8 kind;	    /* enum value_kind */
+	u8 usage;	    /* of a root: enum usage */
+	bool extends_index; /* a sum that takes only the low half of inputs[1] */
+	bool narrow;	    /* the register holds only the low half of the form */
+	bool truncated;	    /* a root of which some instruction uses only the low half */
+	bool needed;	    /* a root that some address, or some fact, depends on */
 };
 
 /* A location is a register, or REGISTER_COUNT plus the index of a frame slot. */

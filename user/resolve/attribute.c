@@ -99,10 +99,10 @@ static void attribute_instruction(struct inquiry *inquiry, struct routine *routi
 	answer_apply(answer, result);
 	if (answer->class == CLASS_FRAME)
 		return;
-	refine_offset(inquiry);
+	bool refuted = !refine_offset(inquiry);
 	if (answer->reads_vtable_pointer)
 		refine_by_vtable(inquiry);
-	if (answer->improvable && !(result->has_address && refine_by_address(inquiry)))
+	if ((answer->improvable || refuted) && !(result->has_address && refine_by_address(inquiry)))
 		ask_callers(inquiry);
 }
 

@@ -3,23 +3,43 @@
 /* No kernel's own per-CPU variables take more, nor any sane program's thread-local ones. */
 #define LARGEST_PRIVATE_BLOCK (16ull << 20)
 
-void refine_offset(struct inquiry *inquiry)
+/* Whether the plan has the object as one of an array, so that any offset is in some element. */
+static bool has_neighbours(const struct member_query *query)
+{
+	u64 size = type_definition(query->at.type)->size;
+
+	for (size_t i = 0; i < MAX_STRIDES; i++)
+		if (query->at.strides[i] && size && query->at.strides[i] % size == 0)
+			return true;
+	return query->in_array;
+}
+
+bool refine_offset(struct inquiry *inquiry)
 {
 	const struct plan *plan = inquiry->plan;
 	struct attribution *result = inquiry->result;
+	bool global = plan->origin.kind == ORIGIN_GLOBAL;
 	u64 start;
 
 	result->exact_offset &= !plan->repeats;
-	if (result->exact_offset || !result->has_address ||
+	if ((result->exact_offset && !global) || !result->has_address ||
 	    !recipes_evaluate(&plan->start, &inquiry->registers, &start))
-		return;
+		return true;
 
 	struct member_query query = plan->query;
 	const struct field *field = result->field;
+	u64 offset = result->address - inquiry->arch->strip_address(start);
 
-	query.at = (struct position){ .type = query.at.type,
-				      .offset = (s64)(result->address - start) };
-	query.in_array = field;
+	/* A constant in the index can put the plan in the variable beside the real one. */
+	if (global && query.at.type->size && offset >= query.at.type->size &&
+	    !type_is_open_ended(query.at.type)) {
+		answer_apply(
+			&(struct answer){ .class = CLASS_UNTYPED, .reason = REASON_OUT_OF_BOUNDS },
+			result);
+		return false;
+	}
+	query.in_array = field && has_neighbours(&query);
+	query.at = (struct position){ .type = query.at.type, .offset = (s64)offset };
 
 	const struct answer *answer =
 		library_answer(inquiry->library, &plan->start, &query, field ? field->via : NULL,
@@ -27,6 +47,7 @@ void refine_offset(struct inquiry *inquiry)
 
 	if (answer->field)
 		answer_apply(answer, result);
+	return true;
 }
 
 static bool try_variable(struct inquiry *inquiry, struct object *object, enum storage storage,
@@ -76,12 +97,11 @@ static bool try_per_cpu(struct inquiry *inquiry)
 
 	if (!kernel)
 		return false;
-	if (address >= LARGEST_PRIVATE_BLOCK) {
+	if (address >= LARGEST_PRIVATE_BLOCK)
 		address -= bias;
-		if (address < kernel->program->info->start || address >= kernel->program->info->end)
-			return false;
-	}
-	return try_variable(inquiry, kernel, STORAGE_PER_CPU, address);
+	return address >= kernel->program->per_cpu.start &&
+	       address < kernel->program->per_cpu.end &&
+	       try_variable(inquiry, kernel, STORAGE_PER_CPU, address);
 }
 
 static struct object *data_object(struct inquiry *inquiry, u64 address, u64 *bias)

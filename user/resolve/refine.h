@@ -3,8 +3,8 @@
 
 #include "resolve/inquiry.h"
 
-/* Where the plan has an index, replaces it by its value. */
-void refine_offset(struct inquiry *inquiry);
+/* Where the plan has an index, replaces it by its value. False if that refutes the plan. */
+bool refine_offset(struct inquiry *inquiry);
 
 /* Whether the address is in a global, thread-local or per-CPU variable that says more. */
 bool refine_by_address(struct inquiry *inquiry);

@@ -70,6 +70,7 @@ static struct type *convert_array(struct dwarf_reader *reader, Dwarf_Die *die, u
 			return void_type();
 		}
 		array->flexible = !lengths[rank];
+		array->vector = dwarf_hasattr(die, DW_AT_GNU_vector);
 		array->target = type;
 		array->has_parts = true;
 		type = array;

@@ -53,6 +53,7 @@ struct type {
 	bool declared_only;
 	bool is_signed;
 	bool flexible;		  /* an array with no length, or a length of zero */
+	bool vector;		  /* an array that lives in one vector register */
 	bool nontrivial;	  /* a class that is passed by reference and returned in memory */
 	bool has_parts, has_name; /* the reader has been asked */
 	u32 alignment;		  /* 0 unless the source asked for one */
