@@ -151,3 +151,11 @@ def test_report_does_not_overwrite_its_input(tmp_path):
 @pytest.mark.parametrize("path, cause", [("missing", "No such file"), (".", "Is a directory")])
 def test_unreadable_input(path, cause, tmp_path):
     assert_one_error(run("report", path, status=1, cwd=tmp_path), cause)
+
+
+def test_another_users_recording_names_the_fix(tmp_path):
+    (tmp_path / "theirs").touch(0o600)
+    os.chown(tmp_path / "theirs", 65534, 65534)
+    result = subprocess.run(["setpriv", "--bounding-set=-all", "--inh-caps=-all", DTLIVE, "report",
+                             tmp_path / "theirs"], capture_output=True, text=True)
+    assert_one_error(result, "Permission denied", "chown")

@@ -8,7 +8,13 @@
 
 static int cannot_read(const struct input *input, struct error *error)
 {
-	return fail(error, "cannot read %s: %s", input->name, strerror(errno));
+	bool denied = errno == EACCES;
+
+	fail(error, "cannot read %s: %s", input->name, strerror(errno));
+	if (denied)
+		suggest(error,
+			"recordings and dumps are private to the user who made them: use sudo, or chown the file");
+	return -1;
 }
 
 static int cannot_copy(const struct input *input, const char *directory, struct error *error)

@@ -375,7 +375,7 @@ static void note_unnamed(struct buffer *out, const struct dump *dump,
 {
 	CLEANUP(buffer_free) struct buffer list = {};
 
-	if (dump->classes[CLASS_UNTYPED] + dump->classes[CLASS_UNPLACED] <= dump->total / 3)
+	if (dump->classes[CLASS_UNTYPED] + dump->classes[CLASS_UNPLACED] <= dump->total / 10)
 		return;
 	for (enum reason reason = REASON_NONE + 1; reason < REASON_COUNT; reason++) {
 		u64 samples = reason_samples(dump, reason_name(reason));
@@ -429,6 +429,13 @@ static void write_rows(struct buffer *out, const struct rows *rows, size_t top,
 	}
 }
 
+const char *table_why_empty(const struct dump *dump)
+{
+	if (dump->total)
+		return "No sample touched data whose type is known.";
+	return "No samples: the target was idle or blocked, or nothing matched -e, -u, -k or -C.";
+}
+
 void table_write(struct buffer *out, const struct dump *dump, enum group_by by, size_t top,
 		 const struct text_style *style)
 {
@@ -439,11 +446,8 @@ void table_write(struct buffer *out, const struct dump *dump, enum group_by by, 
 	buffer_puts(out, "\n");
 	if (rows->list.count)
 		write_rows(out, rows, top, style);
-	else if (dump->total)
-		wrap(out, "No sample touched data whose type is known.", 0, style->width);
 	else
-		wrap(out, "No samples: the target was idle, or the event did not occur.", 0,
-		     style->width);
+		wrap(out, table_why_empty(dump), 0, style->width);
 	table_notes(&notes, dump, style);
 	if (notes.size)
 		buffer_printf(out, "\n%s", notes.bytes);

@@ -28,3 +28,6 @@ void table_notes(struct buffer *out, const struct dump *dump, const struct text_
 /* All of the above, with the rows past `top` summed. */
 void table_write(struct buffer *out, const struct dump *dump, enum group_by by, size_t top,
 		 const struct text_style *style);
+
+/* A sentence to show in place of rows. */
+const char *table_why_empty(const struct dump *dump);

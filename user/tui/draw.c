@@ -57,9 +57,7 @@ static const char *why_no_rows(const struct screen *screen)
 {
 	if (screen->filter.size)
 		return "No row matches the filter. Escape clears it.";
-	if (screen_dump(screen)->total)
-		return "No sample touched data whose type is known.";
-	return "No samples: the target was idle, or the event did not occur.";
+	return table_why_empty(screen_dump(screen));
 }
 
 /* A table can have very many rows, so only those in sight are put on the page. */

@@ -164,6 +164,22 @@ TEST(merged_intervals_equal_one_long_one)
 	assert_true(same_text(expected.bytes, actual.bytes));
 }
 
+TEST(a_fifth_without_a_name_gets_a_note)
+{
+	CLEANUP(histogram_cleanup) struct histogram *histogram = histogram_create(PLENTY);
+	CLEANUP(buffer_free) struct buffer notes = {};
+	struct attribution frame = { .class = CLASS_FRAME };
+	struct attribution cast = { .class = CLASS_UNTYPED, .reason = REASON_OUT_OF_BOUNDS };
+
+	for (int i = 0; i < 100; i++)
+		histogram_add(histogram, i % 5 ? &frame : &cast, 1);
+
+	CLEANUP(dump_cleanup) struct dump *dump = dump_of(histogram);
+
+	table_notes(&notes, dump, &(struct text_style){ .width = 200 });
+	assert_string_equal(buffer_text(&notes), "note: not named: 20% out_of_bounds\n");
+}
+
 TEST(lost_samples_are_not_in_the_total_and_get_a_note)
 {
 	CLEANUP(histogram_cleanup) struct histogram *histogram = histogram_create(PLENTY);
@@ -230,6 +246,7 @@ int main(void)
 		cmocka_unit_test(every_sample_is_counted_once),
 		cmocka_unit_test(rows_past_the_bound_join_other),
 		cmocka_unit_test(merged_intervals_equal_one_long_one),
+		cmocka_unit_test(a_fifth_without_a_name_gets_a_note),
 		cmocka_unit_test(lost_samples_are_not_in_the_total_and_get_a_note),
 		cmocka_unit_test(every_grouping_adds_up_to_the_typed_samples),
 		cmocka_unit_test(a_table_fits_any_width),
