@@ -47,8 +47,8 @@ int main(void) {{ return 0; }}
 
 
 def sampling(setup: Setup, target: Command, rate: int = 997) -> Cost:
-    """The target prints its PIDs once it has grown. It is niced, as it may be a thousand tasks."""
-    with running(["nice", "-n", "19", *target]) as program:
+    """The target prints its PIDs once it has grown."""
+    with running(target) as program:
         pids = program.expect(rb"[\d,]+(?= ready)").decode()
         return measure([setup.dtlive, "-p", pids, "-u", "-F", str(rate), "-d", "2",
                         "--format", "json"])

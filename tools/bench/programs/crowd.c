@@ -15,8 +15,7 @@ struct counter {
 
 typedef void count_function(struct counter *counter);
 
-/* Closed by every process once all exist, so that none competes with the making of the rest. */
-static int gate[2];
+static size_t wanted;
 
 /* Refers to nothing outside itself, so it runs wherever it is mapped. */
 static __attribute__((noinline)) void count(struct counter *counter)
@@ -25,15 +24,16 @@ static __attribute__((noinline)) void count(struct counter *counter)
 		counter->value++;
 }
 
+/* A millisecond or so at a time, so that all together need about one CPU however many they are. */
 static void *work(void *unused)
 {
 	struct counter counter = {};
-	char byte;
 
-	if (read(gate[0], &byte, 1))
-		return unused;
-	for (;;)
-		count(&counter);
+	do {
+		for (int i = 0; i < 500; i++)
+			count(&counter);
+	} while (!usleep(wanted * 1000));
+	return unused;
 }
 
 static void add_thread(void)
@@ -54,7 +54,6 @@ static void add_process(void)
 		dprintf(STDOUT_FILENO, "%d,", child);
 		return;
 	}
-	close(gate[1]);
 	work(NULL);
 	_exit(1);
 }
@@ -75,10 +74,9 @@ static count_function *add_mapping(int program)
 static void ready(void)
 {
 	dprintf(STDOUT_FILENO, "%d ready\n", getpid());
-	close(gate[1]);
 }
 
-static void work_in_mappings(size_t wanted)
+static void work_in_mappings(void)
 {
 	count_function **copies = calloc(wanted, sizeof(*copies));
 	int program = open("/proc/self/exe", O_RDONLY);
@@ -95,12 +93,11 @@ static void work_in_mappings(size_t wanted)
 
 int main(int argc, char **argv)
 {
-	size_t wanted = argc == 3 ? strtoul(argv[2], NULL, 10) : 0;
-
-	if (!wanted || pipe(gate))
+	wanted = argc == 3 ? strtoul(argv[2], NULL, 10) : 0;
+	if (!wanted)
 		errx(2, "usage: crowd threads|processes|mappings COUNT");
 	if (!strcmp(argv[1], "mappings"))
-		work_in_mappings(wanted);
+		work_in_mappings();
 	for (size_t i = 1; i < wanted; i++)
 		(strcmp(argv[1], "threads") ? add_process : add_thread)();
 	ready();
