@@ -69,7 +69,7 @@ struct source *stream_source(struct stream *stream);
 enum stream_result {
 	STREAM_FAILED = -1, /* a damaged recording, or one that cannot be written */
 	STREAM_RECORD,
-	STREAM_IDLE, /* the time-out passed, or stream_wake() was called */
+	STREAM_IDLE, /* the time-out passed, or a signal cut the wait short */
 	STREAM_END, /* the file is over, the target has gone, or all before stream_stop() is read */
 };
 
@@ -82,10 +82,10 @@ enum stream_result {
 enum stream_result stream_next(struct stream *stream, int timeout_milliseconds,
 			       const struct record **record, struct error *error);
 
-/* Makes stream_next() return soon. Safe in a signal handler, and on any thread. */
-void stream_wake(struct stream *stream);
-
-/* Stops sampling. What was taken still comes, and then STREAM_END. Safe wherever waking is. */
+/*
+ * Stops sampling. What was taken still comes, and then STREAM_END. Safe in a signal handler, and on
+ * any thread.
+ */
 void stream_stop(struct stream *stream);
 
 /* Writes out what the recording still holds back, and marks it whole. Call after the last dump. */

@@ -40,11 +40,6 @@ static enum stream_result live_next(struct stream *stream, int timeout_milliseco
 	return queue_next(live_of(stream)->queue, timeout_milliseconds, record);
 }
 
-static void live_wake(struct stream *stream)
-{
-	queue_wake(live_of(stream)->queue);
-}
-
 static void live_stop(struct stream *stream)
 {
 	drain_stop(live_of(stream)->drain);
@@ -67,7 +62,6 @@ static void live_destroy(struct stream *stream)
 
 static const struct stream_operations live_operations = {
 	.next = live_next,
-	.wake = live_wake,
 	.stop = live_stop,
 	.destroy = live_destroy,
 };

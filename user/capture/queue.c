@@ -19,7 +19,6 @@ struct queue {
 	size_t capacity;
 	int ready; /* an eventfd */
 	atomic_size_t held;
-	atomic_bool woken;
 
 	pthread_mutex_t lock;
 	struct batch *first, **last;
@@ -172,18 +171,11 @@ enum stream_result queue_next(struct queue *queue, int timeout_milliseconds,
 			return STREAM_END;
 		if (queue->reading)
 			continue;
-		if (atomic_exchange(&queue->woken, false) ||
-		    poll(&ready, 1, timeout_milliseconds) <= 0)
+		if (poll(&ready, 1, timeout_milliseconds) <= 0)
 			return STREAM_IDLE;
 		eventfd_read(queue->ready, &count);
 	}
 	*record = (const void *)(queue->reading->bytes + queue->position);
 	queue->position += (*record)->size;
 	return STREAM_RECORD;
-}
-
-void queue_wake(struct queue *queue)
-{
-	queue->woken = true;
-	raise_event(queue->ready);
 }

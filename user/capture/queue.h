@@ -21,7 +21,6 @@ u64 *queue_losses(struct queue *queue);
 /* Adds the losses and a tick, and wakes the consumer. The last call has `final`. */
 void queue_publish(struct queue *queue, u64 time, bool final);
 
-/* The consumer's side, as stream_next() and stream_wake(). */
+/* The consumer's side, as stream_next(). */
 enum stream_result queue_next(struct queue *queue, int timeout_milliseconds,
 			      const struct record **record);
-void queue_wake(struct queue *queue);

@@ -20,7 +20,7 @@ struct replay {
 	int fd;
 	s64 origin; /* where the recording starts in its file; -1 on a pipe */
 	bool looked_ahead;
-	atomic_bool stopped, woken;
+	atomic_bool stopped;
 };
 
 static struct replay *replay_of(struct stream *stream)
@@ -98,14 +98,12 @@ static bool has_input(struct replay *replay, int timeout_milliseconds)
 {
 	struct pollfd input = { .fd = replay->fd, .events = POLLIN };
 
-	if (atomic_exchange(&replay->woken, false))
-		return false;
 	if (replay->origin >= 0)
 		return true;
 	if (timeout_milliseconds >= 0)
 		return poll(&input, 1, MIN(timeout_milliseconds, PIPE_WAIT_MILLISECONDS)) > 0;
 	while (poll(&input, 1, PIPE_WAIT_MILLISECONDS) <= 0)
-		if (replay->stopped || atomic_exchange(&replay->woken, false))
+		if (replay->stopped)
 			return false;
 	return true;
 }
@@ -147,11 +145,6 @@ static enum stream_result replay_next(struct stream *stream, int timeout_millise
 	return STREAM_END;
 }
 
-static void replay_wake(struct stream *stream)
-{
-	replay_of(stream)->woken = true;
-}
-
 static void replay_stop(struct stream *stream)
 {
 	replay_of(stream)->stopped = true;
@@ -169,7 +162,6 @@ static void replay_destroy(struct stream *stream)
 
 static const struct stream_operations replay_operations = {
 	.next = replay_next,
-	.wake = replay_wake,
 	.stop = replay_stop,
 	.destroy = replay_destroy,
 };

@@ -38,11 +38,6 @@ enum stream_result stream_next(struct stream *stream, int timeout_milliseconds,
 	return result;
 }
 
-void stream_wake(struct stream *stream)
-{
-	stream->operations->wake(stream);
-}
-
 void stream_stop(struct stream *stream)
 {
 	stream->operations->stop(stream);

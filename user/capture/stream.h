@@ -6,7 +6,6 @@
 struct stream_operations {
 	enum stream_result (*next)(struct stream *stream, int timeout_milliseconds,
 				   const struct record **record, struct error *error);
-	void (*wake)(struct stream *stream);
 	void (*stop)(struct stream *stream);
 	void (*destroy)(struct stream *stream);
 };

@@ -80,14 +80,12 @@ TEST(other_records_outlast_samples)
 	queue_destroy(queue);
 }
 
-TEST(waking_and_time_outs_end_a_wait)
+TEST(a_time_out_ends_a_wait)
 {
 	struct queue *queue = queue_create(1 << 16);
 	const struct record *record;
 
 	assert_int_equal(queue_next(queue, 1, &record), STREAM_IDLE);
-	queue_wake(queue);
-	assert_int_equal(queue_next(queue, -1, &record), STREAM_IDLE);
 	queue_destroy(queue);
 }
 
@@ -97,7 +95,7 @@ int main(void)
 		cmocka_unit_test(every_sample_arrives_or_is_counted),
 		cmocka_unit_test(a_stalled_consumer_costs_bounded_memory),
 		cmocka_unit_test(other_records_outlast_samples),
-		cmocka_unit_test(waking_and_time_outs_end_a_wait),
+		cmocka_unit_test(a_time_out_ends_a_wait),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
