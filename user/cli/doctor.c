@@ -232,7 +232,7 @@ static void examine(void *context)
 	else
 		print_problem(topic, HEALTH_LIMITED, &debug->problem);
 	if (file)
-		machine_evict(machine, place.module);
+		machine_evict(place.module);
 }
 
 static void examine_guarded(struct examination *examination, const struct mapped_file *file)

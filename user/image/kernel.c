@@ -242,7 +242,8 @@ struct kernel_part *kernel_data_at(struct kernel *kernel, u64 address)
 	return !module && extent_has(kernel->whole, address) ? &kernel->proper : module;
 }
 
-const char *kernel_blob_name(const struct kernel *kernel, const struct kernel_part *part)
+/* What the source calls the part. */
+static const char *blob_name(const struct kernel *kernel, const struct kernel_part *part)
 {
 	return part == &kernel->proper ? "vmlinux" : part->name;
 }
@@ -253,7 +254,7 @@ const char *kernel_build_id(struct kernel *kernel, struct kernel_part *part)
 	struct error ignored;
 
 	if (!part->has_build_id &&
-	    read_blob(kernel, BLOB_NOTES, kernel_blob_name(kernel, part), &notes, &ignored) == 0)
+	    read_blob(kernel, BLOB_NOTES, blob_name(kernel, part), &notes, &ignored) == 0)
 		part->build_id = build_id_from_notes(notes.bytes, notes.size);
 	part->has_build_id = true;
 	return part->build_id;

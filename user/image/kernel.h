@@ -68,8 +68,6 @@ static inline struct kernel_part *kernel_proper(struct kernel *kernel)
 struct kernel_part *kernel_code_at(struct kernel *kernel, u64 address);
 struct kernel_part *kernel_data_at(struct kernel *kernel, u64 address);
 
-/* What the source calls the part. */
-const char *kernel_blob_name(const struct kernel *kernel, const struct kernel_part *part);
 const char *kernel_build_id(struct kernel *kernel, struct kernel_part *part);
 
 /* `bias` is a run-time address minus the image's own. */

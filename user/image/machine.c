@@ -370,10 +370,8 @@ struct place machine_kernel(struct machine *machine)
 	return place_in_kernel(machine, kernel_proper(need_kernel(machine)), PLACE_NO_TEXT);
 }
 
-struct memory_identity machine_identify(struct machine *machine, struct process *process,
-					u64 address, bool kernel)
+struct memory_identity machine_identify(struct process *process, u64 address, bool kernel)
 {
-	(void)machine;
 	if (kernel && (s64)address < 0)
 		return (struct memory_identity){ 0, address };
 
@@ -400,13 +398,12 @@ struct module *machine_find_module(struct machine *machine, const char *build_id
 	return best && need_image(machine, best, NULL, 0) ? &best->module : NULL;
 }
 
-struct module *machine_coldest(struct machine *machine, const struct module *keep)
+struct module *machine_coldest(struct machine *machine)
 {
 	struct module_entry *coldest = NULL;
 
 	vector_for_each(entry, &machine->modules.open)
-		if (&(*entry)->module != keep &&
-		    (!coldest || (*entry)->last_used < coldest->last_used))
+		if (!coldest || (*entry)->last_used < coldest->last_used)
 			coldest = *entry;
 	return coldest ? &coldest->module : NULL;
 }
@@ -418,14 +415,12 @@ size_t machine_memory(const struct machine *machine)
 	       (machine->kernel ? kernel_memory(machine->kernel) : 0);
 }
 
-void machine_evict(struct machine *machine, struct module *module)
+void machine_evict(struct module *module)
 {
-	(void)machine;
 	module_close(entry_of(module));
 }
 
-void machine_abandon(struct machine *machine, struct module *module)
+void machine_abandon(struct module *module)
 {
-	(void)machine;
 	module_abandon(entry_of(module));
 }

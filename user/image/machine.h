@@ -83,20 +83,19 @@ struct memory_identity {
 	u64 offset; /* has the address's position in its page */
 };
 
-struct memory_identity machine_identify(struct machine *machine, struct process *process,
-					u64 address, bool kernel);
+struct memory_identity machine_identify(struct process *process, u64 address, bool kernel);
 
 /* Reopens a module from a build ID or a name that a site kept. NULL if it is gone. */
 struct module *machine_find_module(struct machine *machine, const char *build_id, const char *name);
 
-/* The open module that was used longest ago, other than `keep`; NULL if there is none. */
-struct module *machine_coldest(struct machine *machine, const struct module *keep);
+/* The open module that was used longest ago; NULL if there is none. */
+struct module *machine_coldest(struct machine *machine);
 
 /* Of all open images and the machine's own tables. */
 size_t machine_memory(const struct machine *machine);
 
 /* Closes the image; the next sample in it opens it again. */
-void machine_evict(struct machine *machine, struct module *module);
+void machine_evict(struct module *module);
 
 /* After a fault in its files: drops the image without touching it, and never opens it again. */
-void machine_abandon(struct machine *machine, struct module *module);
+void machine_abandon(struct module *module);

@@ -234,6 +234,5 @@ void attribute_sample(struct inquiry *inquiry)
 		attribute_spot(inquiry, spot);
 	}
 	if (result->has_address)
-		result->memory = machine_identify(library->machine, inquiry->process,
-						  result->address, result->kernel);
+		result->memory = machine_identify(inquiry->process, result->address, result->kernel);
 }

@@ -218,7 +218,7 @@ static void evict(struct library *library, struct module *module)
 		suggest(problem, "pass a larger --max-memory");
 	}
 	history->over_budget = true;
-	machine_evict(library->machine, module);
+	machine_evict(module);
 }
 
 static void take_up_downloads(struct library *library)
@@ -248,7 +248,7 @@ void library_review(struct library *library)
 	}
 	library->grew = false;
 	while (memory_in_use(library) > library->max_memory) {
-		struct module *coldest = machine_coldest(library->machine, NULL);
+		struct module *coldest = machine_coldest(library->machine);
 
 		if (!coldest)
 			break;
@@ -269,7 +269,7 @@ void library_recover(struct library *library)
 	/* The object may be in any state, so it is left where it is. */
 	detach(module);
 	if (history->distrusted)
-		machine_abandon(library->machine, module);
+		machine_abandon(module);
 	history->distrusted = true;
 	library->active = NULL;
 }

@@ -216,15 +216,15 @@ static void evicted_images_come_back(void **state)
 	struct module *module = find(machine, 1, BASE).module;
 	size_t open = machine_memory(machine);
 
-	assert_null(machine_coldest(machine, module));
-	machine_evict(machine, machine_coldest(machine, NULL));
+	machine_evict(machine_coldest(machine));
+	assert_null(machine_coldest(machine));
 	assert_true(releases == 1 && !module->image && machine_memory(machine) < open);
 	assert_ptr_equal(machine_find_module(machine, "abcdef01", NULL), module);
 
 	CLEANUP(image_cleanup) struct image *abandoned = module->image;
 
 	assert_non_null(abandoned);
-	machine_abandon(machine, module);
+	machine_abandon(module);
 	map_library(machine, 2, "abcdef01");
 	assert_int_equal(find(machine, 2, BASE).kind, PLACE_NO_TEXT);
 	assert_mentions(module->problem->cause, "abcdef01");
@@ -289,10 +289,10 @@ static void mappings_replace_what_they_overlap(void **state)
 
 		u64 at = next_random(&seed) % PAGES;
 		struct page a = model[pid][at], b = model[other][at];
-		struct memory_identity ours = machine_identify(
-			machine, machine_process(machine, pid), at * PAGE + 8, false);
-		struct memory_identity theirs = machine_identify(
-			machine, machine_process(machine, other), at * PAGE + 8, false);
+		struct memory_identity ours =
+			machine_identify(machine_process(machine, pid), at * PAGE + 8, false);
+		struct memory_identity theirs =
+			machine_identify(machine_process(machine, other), at * PAGE + 8, false);
 
 		assert_int_equal(find(machine, other, at * PAGE).kind,
 				 b.executable ? PLACE_JIT : PLACE_NO_TEXT);
