@@ -70,6 +70,11 @@ static inline size_t count_up_to(const void *items, size_t count, size_t item_si
 #define vector_count_up_to(vector, key)                                                            \
 	count_up_to((vector)->items, (vector)->count, vector_item_size(vector), key)
 
+static inline int compare_u32(const void *a, const void *b)
+{
+	return COMPARE(*(const u32 *)a, *(const u32 *)b);
+}
+
 /* Sorts items that start with a u64. */
 static inline int compare_leading_u64(const void *a, const void *b)
 {

@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "base/hash.h"
+#include "base/thread.h"
 #include "capture/system.h"
 
 #define PASS_MILLISECONDS 50
@@ -269,16 +270,8 @@ static int watch_all(struct drain *drain)
 static int start_thread(struct drain *drain)
 {
 	static const int guarded[] = { SIGSEGV, SIGBUS, SIGFPE, SIGABRT, SIGVTALRM };
-	sigset_t blocked, before;
+	int problem = thread_start(&drain->thread, run, drain, guarded, ARRAY_SIZE(guarded));
 
-	sigfillset(&blocked);
-	for (size_t i = 0; i < ARRAY_SIZE(guarded); i++)
-		sigdelset(&blocked, guarded[i]);
-	pthread_sigmask(SIG_SETMASK, &blocked, &before);
-
-	int problem = pthread_create(&drain->thread, NULL, run, drain);
-
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	drain->running = !problem;
 	return problem;
 }

@@ -29,11 +29,6 @@ static bool is_zombie(u32 pid)
 	return !after_name || starts_with(after_name, ") Z") || starts_with(after_name, ") X");
 }
 
-static int compare_tids(const void *a, const void *b)
-{
-	return COMPARE(*(const u32 *)a, *(const u32 *)b);
-}
-
 void procfs_threads(u32 pid, struct thread_list *threads)
 {
 	char path[32];
@@ -52,7 +47,7 @@ void procfs_threads(u32 pid, struct thread_list *threads)
 			vector_push(&threads->tids, tid);
 	}
 	closedir(folder);
-	vector_sort(&threads->tids, compare_tids);
+	vector_sort(&threads->tids, compare_u32);
 }
 
 void thread_list_free(struct thread_list *threads)

@@ -8,7 +8,6 @@
 #include "capture/system.h"
 
 #define SHARED_RANGES_MAX 64
-#define DELETED_SUFFIX " (deleted)"
 
 struct range {
 	u64 start, end;

@@ -1,8 +1,9 @@
 #include "cli/output.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <time.h>
+
+#include "base/thread.h"
 
 #define QUEUE_BYTES (32u << 20)
 
@@ -91,15 +92,7 @@ static void *run_writer(void *context)
 /* With every signal blocked, which also turns SIGXFSZ into an error that can be explained. */
 static int start_writer(struct output *output)
 {
-	sigset_t all, before;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-
-	int result = pthread_create(&output->writer, NULL, run_writer, output);
-
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return result;
+	return thread_start(&output->writer, run_writer, output, NULL, 0);
 }
 
 struct output *output_open(const struct output_settings *settings, struct error *error)

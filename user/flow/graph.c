@@ -292,15 +292,10 @@ static void make_blocks(struct builder *builder)
 	vector_free(&edges);
 }
 
-static int compare_indexes(const void *a, const void *b)
-{
-	return COMPARE(*(const u32 *)a, *(const u32 *)b);
-}
-
 /* Returns the table's number. */
 static u32 add_table(struct builder *builder, index_list *targets)
 {
-	vector_sort(targets, compare_indexes);
+	vector_sort(targets, compare_u32);
 	for (size_t i = 0; i < targets->count; i++) {
 		if (i && targets->items[i] == targets->items[i - 1])
 			continue;

@@ -3,9 +3,10 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/auxv.h>
+
+#include "base/thread.h"
 
 #define MAX_RUNNING 4
 #define POLL_MICROSECONDS 5000
@@ -141,14 +142,8 @@ static void *run(void *context)
 
 static void start(struct download *download)
 {
-	sigset_t all, before;
-
-	/* Signals are for the threads that expect them. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
 	running++;
-	download->started = pthread_create(&download->thread, NULL, run, download) == 0;
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	download->started = thread_start(&download->thread, run, download, NULL, 0) == 0;
 	if (!download->started) {
 		running--;
 		download->ended = true;

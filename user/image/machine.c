@@ -7,7 +7,6 @@
 #include "image/process_table.h"
 
 #define OPEN_CPU_SECONDS 30
-#define DELETED_SUFFIX " (deleted)"
 
 /* A file can be out of reach through one short process, and within reach through the next. */
 #define MAX_OPEN_ATTEMPTS 32

@@ -15,6 +15,9 @@ enum blob {
 	BLOB_SECTIONS, /* of a module: a line "NAME 0xADDRESS" for each section */
 };
 
+/* What the kernel appends to the path of a file that has been unlinked. */
+#define DELETED_SUFFIX " (deleted)"
+
 /* A file as a process mapped it. */
 struct mapped_file {
 	u32 pid;

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/map.h"
+#include "base/vector.h"
 
 /* For each kind of row. What comes later is counted with less detail. */
 #define ROW_LIMIT 200000
@@ -349,17 +350,12 @@ int merge_add(struct merge *merge, const struct dump *dump, struct error *error)
 	return 0;
 }
 
-static int compare_cpus(const void *a, const void *b)
-{
-	return COMPARE(*(const u32 *)a, *(const u32 *)b);
-}
-
 static void sort_cpus(struct dump_sharing *line)
 {
 	for (size_t i = 0; i < line->access_count; i++)
 		if (line->accesses[i].cpu_count)
 			qsort(line->accesses[i].cpus, line->accesses[i].cpu_count, sizeof(u32),
-			      compare_cpus);
+			      compare_u32);
 }
 
 /* A merge of one dump is a copy of it. */

@@ -18,12 +18,7 @@ static void write_field(struct json_writer *writer, const struct attribution *ac
 	json_put_count(writer, "offset", access->offset);
 	json_put_text(writer, "path", field->path);
 	json_put_text(writer, "via", field->via);
-	if (field->alternative_count) {
-		json_begin_array(writer, "alternatives");
-		for (u32 i = 0; i < field->alternative_count; i++)
-			json_put_text(writer, NULL, field->alternatives[i]);
-		json_end_array(writer);
-	}
+	json_put_texts(writer, "alternatives", field->alternatives, field->alternative_count);
 	json_put_text(writer, "evidence", evidence_name(access->evidence));
 }
 

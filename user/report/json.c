@@ -66,12 +66,7 @@ static void write_field(struct json_writer *writer, const struct dump_field *fie
 	json_put_count(writer, "size", field->size);
 	json_put_text(writer, "inner_type", field->inner_type);
 	json_put_text(writer, "via", field->via);
-	if (field->alternative_count) {
-		json_begin_array(writer, "alternatives");
-		for (size_t i = 0; i < field->alternative_count; i++)
-			json_put_text(writer, NULL, field->alternatives[i]);
-		json_end_array(writer);
-	}
+	json_put_texts(writer, "alternatives", field->alternatives, field->alternative_count);
 	json_put_count(writer, "samples", field->samples);
 	json_put_count(writer, "reads", field->reads);
 	json_put_count(writer, "writes", field->writes);

@@ -64,6 +64,17 @@ void json_put_text(struct json_writer *writer, const char *key, const char *text
 	escape_json(writer->out, text);
 }
 
+void json_put_texts(struct json_writer *writer, const char *key, const char *const *texts,
+		    size_t count)
+{
+	if (!count)
+		return;
+	json_begin_array(writer, key);
+	for (size_t i = 0; i < count; i++)
+		json_put_text(writer, NULL, texts[i]);
+	json_end_array(writer);
+}
+
 void json_put_count(struct json_writer *writer, const char *key, u64 count)
 {
 	begin_value(writer, key);

@@ -20,6 +20,10 @@ void json_put_text(struct json_writer *writer, const char *key, const char *text
 void json_put_count(struct json_writer *writer, const char *key, u64 count);
 void json_put_bool(struct json_writer *writer, const char *key, bool value);
 
+/* An array of texts; nothing, not even the key, if there are none. */
+void json_put_texts(struct json_writer *writer, const char *key, const char *const *texts,
+		    size_t count);
+
 /* Six significant digits; null if it is not finite. */
 void json_put_real(struct json_writer *writer, const char *key, double value);
 

@@ -9,9 +9,7 @@
 #include "types/derived_name.h"
 #include "types/kernel_declarations.h"
 
-#define POINTER_SIZE 8
 #define MAX_DEPTH 64
-#define MAX_TYPE_SIZE (1ull << 48)
 #define PER_CPU_SECTION ".data..percpu"
 
 enum name_space {

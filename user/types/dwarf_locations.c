@@ -5,7 +5,6 @@
 
 #define MAX_STACK 4
 #define MAX_LOCATIONS (1 << 20)
-#define POINTER_SIZE 8
 
 /* What libdw keeps for each expression that it has parsed. */
 #define LIBRARY_BYTES_PER_EXPRESSION 128

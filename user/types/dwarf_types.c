@@ -1,7 +1,5 @@
 #include "types/dwarf_internal.h"
 
-#define POINTER_SIZE 8
-#define MAX_TYPE_SIZE (1ull << 48)
 #define MAX_RANK 16
 
 typedef VECTOR(struct member) member_list;

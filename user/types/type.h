@@ -7,6 +7,11 @@
 
 #include "base/common.h"
 
+#define POINTER_SIZE 8
+
+/* Readers take a larger type for damage. */
+#define MAX_TYPE_SIZE (1ull << 48)
+
 /* Stands in the name of a type that has neither a tag nor a typedef. */
 #define ANONYMOUS_TAG "{...}"
 
