@@ -1,5 +1,6 @@
 """diff: gains and losses, in shares and in time, and what is only noise."""
 import json
+import os
 
 import pytest
 
@@ -24,6 +25,13 @@ def changes(result):
 def node(next_samples, key_samples, **more):
     return dump(struct("struct node", field("next", next_samples, 64), field("key", key_samples)),
                 **more)
+
+
+def test_names_get_the_room_at_80_columns(diff):
+    same = dump(struct("struct connection", field("last_active", 100)))
+    text = diff(same, same, env=os.environ | {"COLUMNS": "80"}).stdout
+    (row,) = [line for line in text.splitlines() if line.startswith("100.0%")]
+    assert row.split()[-2:] == ["connection", "last_active"] and "~" in row and len(row) <= 80
 
 
 def test_gains_losses_and_noise(diff):

@@ -9,6 +9,7 @@
 
 #define NUMBERS_WIDTH 54
 #define NARROWEST_NAME 10
+#define WIDE_PAGE 110
 
 static const char *const side_names[SIDES] = { "old", "new" };
 
@@ -55,8 +56,8 @@ static void put_origin(const struct table *table, enum side side, const char *na
 		buffer_puts(table->out, parts[i] ? "  " : "");
 		text_name(table->out, parts[i] ?: "", table->style);
 	}
-	buffer_printf(table->out, "  %s  %s samples\n", text_duration(dump->nanoseconds).text,
-		      text_count(dump->total).text);
+	buffer_printf(table->out, "  %s  %s sample%s\n", text_duration(dump->nanoseconds).text,
+		      text_count(dump->total).text, text_plural(dump->total));
 }
 
 static void put_rate(const struct table *table, double rate, bool with_sign)
@@ -77,14 +78,21 @@ static void put_noise_mark(const struct table *table, const struct significance 
 	buffer_puts(table->out, significance->significant ? "  " : "~ ");
 }
 
-static void put_note(struct buffer *out, const struct change *change)
+/* On a narrow page the marks say it, and the names need the room. */
+static const char *noise_note(const struct table *table)
 {
+	return table->style->width < WIDE_PAGE ? "" : "within noise";
+}
+
+static void put_note(const struct table *table, const struct change *change)
+{
+	struct buffer *out = table->out;
 	const struct dump_field *old = change->side[SIDE_OLD].field;
 	const struct dump_field *new = change->side[SIDE_NEW].field;
 	const char *separator = "";
 
-	if (!change_is_significant(change)) {
-		buffer_puts(out, "within noise");
+	if (!change_is_significant(change) && *noise_note(table)) {
+		buffer_puts(out, noise_note(table));
 		separator = "; ";
 	}
 	if (old && new && old->offset != new->offset)
@@ -116,13 +124,13 @@ static void put_row(const struct table *table, const struct change *change)
 	put_noise_mark(table, &change->significance[MEASURE_RATE]);
 	buffer_puts(table->out, " ");
 	put_names(table, buffer_text(&names.type), buffer_text(&names.field));
-	put_note(table->out, change);
+	put_note(table, change);
 	text_end_line(table->out);
 }
 
 static void fit_columns(struct table *table, const struct change *changes, size_t count)
 {
-	size_t taken = NUMBERS_WIDTH + strlen("  within noise");
+	size_t taken = NUMBERS_WIDTH + strlen(noise_note(table));
 	size_t room = MAX(table->style->width, taken + 2 * NARROWEST_NAME) - taken;
 
 	table->type_width = strlen("TYPE");
