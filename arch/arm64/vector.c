@@ -4,8 +4,7 @@
 
 void arm64_lower_vector(struct lowering *out, u32 word)
 {
-	/* Of the conversions, these make a float: scvtf, ucvtf, and fmov from a general register.
-	 */
+	/* The conversions that make a float: scvtf, ucvtf, and fmov from a general register. */
 	unsigned int conversion = field(word, 18, 16);
 	bool to_float = conversion == 2 || conversion == 3 || conversion == 7;
 	bool converts =

@@ -9,8 +9,7 @@
 #include "report/explain.h"
 #include "resolve/explainer.h"
 
-/* Each thread reads the debug info for itself, so more would cost more memory than they save time.
- */
+/* Each thread reads the debug info for itself, so more would not be worth their memory. */
 #define MAX_WORKERS 4
 
 /* Neighbouring functions share a unit's types, so a worker takes a run of them. */

@@ -123,8 +123,7 @@ static int run_dumps(const struct options *options, const struct capture_options
 	/* Each is done whatever came before, and the first failure is the one that is told. */
 	failed |= stream_finish(stream, failed ? &later : &error) != 0;
 
-	/* The table is for a person, and should come before what the command says on its way out.
-	 */
+	/* The table is for a person, and should come before the command's parting words. */
 	output_flush(output, POLL_MILLISECONDS, &later);
 
 	u64 deadline = options->duration ? stream_info(stream)->start_time + options->duration

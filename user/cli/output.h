@@ -23,6 +23,5 @@ void output_reopen(struct output *output);
 /* The queue's bound: whoever sends must hold back while this is true. */
 bool output_is_full(struct output *output);
 
-/* Waits for the queue to empty: 1 once it has, 0 if the time ran out, -1 once a write has failed.
- */
+/* Waits for the queue to empty: 1 once it has, 0 if the time ran out, -1 if a write failed. */
 int output_flush(struct output *output, unsigned int milliseconds, struct error *error);

@@ -62,8 +62,7 @@ static int directory_length(const char *path)
 /* A file on its way to a name. */
 struct draft {
 	int fd;
-	char *path; /* hidden, and without the final name's extension, so that no collector reads it
-		     */
+	char *path; /* hidden, and without the final extension, so no collector reads it */
 	bool named;
 };
 

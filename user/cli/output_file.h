@@ -12,8 +12,7 @@ enum output_mode {
 	OUTPUT_APPEND,	/* adds to it */
 	OUTPUT_RESTART, /* adds to it if this run made it, and otherwise replaces it */
 	OUTPUT_REPLACE,
-	OUTPUT_DISTINCT, /* replaces it; but where a pattern repeats itself, takes a numbered name
-			  */
+	OUTPUT_DISTINCT, /* replaces it; but where a pattern repeats, takes a numbered name */
 };
 
 struct output_settings {

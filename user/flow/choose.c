@@ -147,8 +147,7 @@ const struct candidate *best_candidate(struct analysis *analysis, struct candida
 		contender->wrapped = (!is_inside(&contender->at) &&
 				      is_array_type(analysis, contender->at.type)) ||
 				     (contender->at.offset < 0 && was_just_loaded(candidates));
-		/* With no access to tell them apart, the larger is the cast that the code is after.
-		 */
+		/* With no access to tell them apart, the larger is the cast that is meant. */
 		contender->leaf_name =
 			candidates->in_frame ||
 					pointee->at.offset != candidates->items->pointee.at.offset

@@ -138,8 +138,7 @@ static void infer_choice(struct analysis *analysis, u32 root)
 	struct pointee met = { .kind = POINTEE_PENDING };
 	struct position steps = {};
 
-	/* A conflict is final; otherwise what was loaded through the value could undo it forever.
-	 */
+	/* A conflict is final, or what was loaded through the value could undo it forever. */
 	if (before && before->kind == POINTEE_CONFLICT)
 		return;
 	for (u32 i = 0; i < choice_count(values, choice) && met.kind != POINTEE_CONFLICT; i++) {

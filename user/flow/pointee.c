@@ -208,8 +208,7 @@ void pointee_meet(struct program *program, struct pointee *into, struct pointee 
 
 	if (into->kind == POINTEE_OBJECT && other.kind == POINTEE_OBJECT &&
 	    says_little(into) == says_little(&other) && meet_positions(&both.at, other.at)) {
-		/* The variable or member that it came from points to the outer type, not to this.
-		 */
+		/* The variable or member that it came from points to the outer type. */
 		if (both.at.type != into->at.type) {
 			both.origin.name =
 				both.origin.kind == ORIGIN_GLOBAL ? both.origin.name : NULL;

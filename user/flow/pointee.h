@@ -37,8 +37,7 @@ enum origin_kind {
 	ORIGIN_STORE,
 	ORIGIN_RETURN,
 	ORIGIN_CONSTRUCTION, /* a class's vtable pointer is stored in it */
-	ORIGIN_LAYOUT, /* only one struct embeds its known type and has members where it is accessed
-			*/
+	ORIGIN_LAYOUT, /* just one struct embeds its known type and fits the accesses */
 };
 
 struct origin {

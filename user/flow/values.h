@@ -16,8 +16,7 @@ enum value_kind {
 	VALUE_UNDEFINED, /* from a path that we cannot see: taken to agree with those that we can */
 	VALUE_UNKNOWN,
 	VALUE_RESULT, /* of a call, in `location` */
-	VALUE_LOAD,   /* inputs[0], unless dead, is what was stored there before it could be changed
-		       */
+	VALUE_LOAD,   /* inputs[0], unless dead, is what the function last stored there */
 	VALUE_SUM,    /* inputs[0] + inputs[1] * scale + inputs[2] + constant */
 	VALUE_PRODUCT,
 	VALUE_MASK,

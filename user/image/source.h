@@ -1,5 +1,4 @@
-/* What image/ needs from the machine that was sampled. A live capture or a recording provides it.
- */
+/* What image/ needs from the sampled machine. A live capture or a recording provides it. */
 #pragma once
 
 #include "base/buffer.h"

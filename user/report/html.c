@@ -22,8 +22,7 @@ static double percent(u64 part, u64 whole)
 
 static void put_head(struct buffer *out, const struct dump *dump)
 {
-	/* The policy is a second lock: were a name ever to get through as markup, it could not act.
-	 */
+	/* The policy is a second lock: a name that got through as markup could not act. */
 	buffer_puts(out,
 		    "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
 		    "<meta http-equiv=\"Content-Security-Policy\" "

@@ -181,8 +181,7 @@ static void find_free_members(struct search *search, const struct layout_rows *l
 	}
 }
 
-/* The alignment that takes `bit` to `target`: a cache line if that does, or the least. 0 if none.
- */
+/* The alignment that takes `bit` to `target`: a cache line, or else the least; 0 if none. */
 static u64 explain_gap(u64 bit, u64 target, u64 least)
 {
 	if (least <= CACHE_LINE_SIZE && round_up(bit, LINE_BITS) == target)

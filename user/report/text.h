@@ -46,8 +46,7 @@ void text_repeat(struct buffer *out, const char *text, size_t count);
 /* Drops trailing spaces, and appends a newline. */
 void text_end_line(struct buffer *out);
 
-/* Exactly `width` columns, filled in the ratio of `part` to `whole`; never blank unless part is 0.
- */
+/* Exactly `width` columns, filled in the ratio of `part` to `whole`; blank only if part is 0. */
 void text_bar(struct buffer *out, u64 part, u64 whole, size_t width,
 	      const struct text_style *style);
 

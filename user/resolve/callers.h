@@ -1,5 +1,4 @@
-/* Generic code works on an object that only its callers can name: a lock's owner, memcpy's source.
- */
+/* Only the callers of generic code can name its object: a lock's owner, memcpy's source. */
 #pragma once
 
 #include "resolve/inquiry.h"

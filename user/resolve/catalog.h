@@ -1,5 +1,4 @@
-/* The fields, sites and names that attributions point to. They outlive the images they came from.
- */
+/* The fields, sites and names that attributions point to. They outlive their images. */
 #pragma once
 
 #include "resolve/attribution.h"

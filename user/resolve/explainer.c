@@ -41,8 +41,7 @@ static void run_step(void *context)
 {
 	struct explainer *explainer = context;
 
-	/* libdw frees nothing until the file is closed, so that is how a large one stays in budget.
-	 */
+	/* libdw frees nothing until the file is closed, so a large one must be reopened. */
 	if (explainer->object &&
 	    memory_in_use(explainer) > MAX(explainer->max_memory, 2 * explainer->memory_at_start))
 		close_file(explainer);

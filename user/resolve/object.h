@@ -1,5 +1,4 @@
-/* What has been worked out about one image so far: its functions, and answers for their accesses.
- */
+/* What is known of one image so far: its functions, and answers for their accesses. */
 #pragma once
 
 #include "resolve/answer.h"

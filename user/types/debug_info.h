@@ -1,5 +1,4 @@
-/* What one image's DWARF or BTF says about its functions and variables. Addresses are the image's.
- */
+/* What one image's DWARF or BTF says of its functions and variables, by the image's addresses. */
 #pragma once
 
 #include "base/vector.h"

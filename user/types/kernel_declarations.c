@@ -91,8 +91,7 @@ static struct type *declared_type(struct debug_info *debug, struct arena *arena,
 
 	if (type && (declaration->form & POINTER))
 		type = pointer_to(arena, type);
-	/* kallsyms gives no sizes, only the distance to the next symbol, so a larger one may pass.
-	 */
+	/* A size from kallsyms is the distance to the next symbol, so it may be too large. */
 	if (!type || !type->size || size < type->size)
 		return NULL;
 	if (!(declaration->form & ARRAY))

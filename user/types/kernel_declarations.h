@@ -8,8 +8,7 @@
 #include "base/arena.h"
 #include "types/debug_info.h"
 
-/* Both make their types in the arena, from the reader's structs, and return NULL for other names.
- */
+/* Both make their types in the arena, from the reader's structs; NULL for other names. */
 struct type *kernel_variable_type(struct debug_info *debug, struct arena *arena,
 				  const struct symbol_hint *symbol);
 struct type *kernel_prototype(struct debug_info *debug, struct arena *arena, const char *name);

@@ -300,8 +300,7 @@ static const char *judge_generated(const struct listed *listed)
 	const char *complaint = judge_decoding(listed);
 	struct statement statement;
 
-	/* objdump accepts prefixes that processors refuse, lets 66 beat REX.W, and sides with AMD.
-	 */
+	/* objdump takes prefixes that CPUs refuse, lets 66 beat REX.W, and sides with AMD. */
 	if (IS(listed->text,
 	       "(data16|repn?z) (f|pmovmskb).*|.*pfcmpge.*|v(zero|rsqrt14p|dbpsad).*") &&
 	    (same_text(complaint, "undecoded") || listed->bytes[1] == 0x9b))
