@@ -1,5 +1,6 @@
 #include "capture/skid.h"
 
+#include "arch/host_assembly.h"
 #include "capture/perf.h"
 #include "capture/system.h"
 
@@ -17,32 +18,16 @@ struct loop_addresses {
 	u64 start, load, after_load, end;
 };
 
-/*
- * The load does not start the loop, because an emulator takes every interrupt at the start of a
- * block. Its neighbours do nothing, so that a sample there can only be the load's doing.
- */
-#if defined(__x86_64__)
-#define FLUSH_LINE "clflush (%0)"
-#define AWAIT_FLUSHES "mfence"
-#define ADDRESS_OF(label, operand) "lea " label "(%%rip), %[" operand "]\n"
-#define LOAD_NEXT "mov (%[node]), %[node]\n"
-#define REPEAT_UNLESS_LAST "test %[node], %[node]\njnz 1b\n"
-#elif defined(__aarch64__)
-#define FLUSH_LINE "dc civac, %0"
-#define AWAIT_FLUSHES "dsb sy"
-#define ADDRESS_OF(label, operand) "adr %[" operand "], " label "\n"
-#define LOAD_NEXT "ldr %[node], [%[node]]\n"
-#define REPEAT_UNLESS_LAST "cbnz %[node], 1b\n"
-#else
-#error "dtlive samples on x86-64 and arm64 only"
-#endif
-
 static void **node_at(u8 *nodes, size_t step)
 {
 	/* Triangular numbers visit every residue of a power of two. */
 	return (void **)(nodes + step * (step + 1) / 2 % NODE_COUNT * NODE_SPACING);
 }
 
+/*
+ * The load does not start the loop, because an emulator takes every interrupt at the start of a
+ * block. Its neighbours do nothing, so that a sample there can only be the load's doing.
+ */
 static __attribute__((noinline)) struct loop_addresses miss_caches(u8 *nodes)
 {
 	struct loop_addresses loop;
