@@ -1,0 +1,12 @@
+/* A kernel's BTF, with whole code and symbols. */
+#include "subject.h"
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+{
+	CLEANUP(subject_free) struct subject subject = { .kernel = true };
+
+	subject_load(&subject, "x86_64");
+	subject_replace(&subject, BLOB_BTF, data, size);
+	subject_sample(&subject);
+	return 0;
+}

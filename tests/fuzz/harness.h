@@ -1,0 +1,12 @@
+/* What the libFuzzer targets share. */
+#pragma once
+
+#include "base/buffer.h"
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
+
+/* Appends a file that tests/fuzz/make-seeds has put beside the targets. */
+void read_specimen(const char *name, struct buffer *contents);
+
+/* Runs `report` or `diff`. INPUT stands for a file of these bytes, FIRST for its first line. */
+void run_command(const char *words, const u8 *data, size_t size);
