@@ -55,7 +55,8 @@ static int open_mapped(struct source *source, const struct mapped_file *file)
 static int read_blob(struct source *source, enum blob blob, const char *name, struct buffer *out,
 		     struct error *error)
 {
-	const struct buffer *bytes = &container_of(source, struct run, source)->subject->blobs[blob];
+	const struct buffer *bytes =
+		&container_of(source, struct run, source)->subject->blobs[blob];
 
 	if (!bytes->size)
 		return fail(error, "no such blob for %s", name ?: "the kernel");

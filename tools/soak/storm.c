@@ -77,8 +77,8 @@ static void run_library(const char *original, const char *bytes, size_t size, lo
 
 	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, 0700);
 
-	if (!id || write(fd, bytes, size) < 0 || pwrite(fd, &round, sizeof(round), id - bytes) < 0 ||
-	    close(fd))
+	if (!id || write(fd, bytes, size) < 0 ||
+	    pwrite(fd, &round, sizeof(round), id - bytes) < 0 || close(fd))
 		err(1, "%s", path);
 
 	void *library = dlopen(path, RTLD_NOW);

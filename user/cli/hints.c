@@ -65,6 +65,10 @@ void hints_give(struct hints *hints, const struct dump *dump, struct resolver *r
 			notice("build it with -fstandalone-debug (clang) or -femit-class-debug-always (GCC)",
 			       "%s of samples touch types that the debug info of %s declares but does not define",
 			       share.text, entry->object ?: "the program");
+		else if (has_reason(entry, REASON_OVER_BUDGET) && is_new(hints, entry->reason))
+			notice("pass a larger --max-memory",
+			       "%s of samples are in %s, whose debug info does not fit in --max-memory",
+			       share.text, entry->object ?: "files");
 		else if (entry->object && (has_reason(entry, REASON_NO_DEBUG_INFO) ||
 					   has_reason(entry, REASON_BAD_DEBUG_INFO) ||
 					   has_reason(entry, REASON_NO_TEXT)))

@@ -38,6 +38,17 @@ static int present_section(struct elf_file *file, size_t index, struct error *er
 	return 0;
 }
 
+size_t dwarf_handle_inflated_size(const struct elf_file *file)
+{
+	size_t total = 0;
+
+	for (size_t i = 0; i < file->section_count; i++)
+		if (starts_with(file->sections[i].name, ".debug_") &&
+		    !is_unused(file->sections[i].name))
+			total += elf_section_inflated_size(file, &file->sections[i]);
+	return total;
+}
+
 Dwarf *dwarf_handle_open(struct elf_file *file, struct error *error)
 {
 	for (size_t i = 0; i < file->section_count; i++)

@@ -310,6 +310,23 @@ static void advise(const u8 *bytes, size_t size, int advice)
 		madvise((void *)(bytes + skipped), (size - skipped) / page * page, advice);
 }
 
+static bool is_absurd(const Elf64_Chdr *header, size_t compressed_size)
+{
+	return header->ch_size / MAX_COMPRESSION_RATIO > compressed_size ||
+	       header->ch_size > MAX_INFLATED_SIZE;
+}
+
+size_t elf_section_inflated_size(const struct elf_file *file, const struct section *section)
+{
+	const u8 *bytes = elf_file_range(file, section->header.sh_offset, sizeof(Elf64_Chdr));
+	Elf64_Chdr header;
+
+	if (section->bytes || !(section->header.sh_flags & SHF_COMPRESSED) || !bytes)
+		return 0;
+	memcpy(&header, bytes, sizeof(header));
+	return is_absurd(&header, section->header.sh_size) ? 0 : header.ch_size;
+}
+
 /* libelf would do zlib at half the speed, and only its later versions do zstd. */
 static const char *inflate_section(struct section *section, const u8 *bytes)
 {
@@ -324,7 +341,7 @@ static const char *inflate_section(struct section *section, const u8 *bytes)
 
 	if (header.ch_type != ELFCOMPRESS_ZLIB && header.ch_type != COMPRESSION_ZSTD)
 		return "is compressed in a format other than zlib or zstd";
-	if (header.ch_size / MAX_COMPRESSION_RATIO > size || header.ch_size > MAX_INFLATED_SIZE)
+	if (is_absurd(&header, size))
 		return "claims an absurd size";
 
 	AUTO_FREE u8 *copy = malloc(header.ch_size + 1);

@@ -59,6 +59,9 @@ struct section *elf_section_of_type(const struct elf_file *file, u32 type);
 /* Sets `bytes` and `size`: inflated, and relocated if the file is a kernel module. */
 int elf_section_load(struct elf_file *file, struct section *section, struct error *error);
 
+/* What loading it would inflate; 0 if it is not compressed, or could not be loaded. */
+size_t elf_section_inflated_size(const struct elf_file *file, const struct section *section);
+
 /* The loaded section, or NULL if it is absent or damaged. */
 const struct section *elf_section_contents(struct elf_file *file, const char *name);
 

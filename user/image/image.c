@@ -1,3 +1,4 @@
+#include "image/dwarf_handle.h"
 #include "image/internal.h"
 
 /* Look-ups touch little of a large file's DWARF, and the kernel can drop those pages at will. */
@@ -147,16 +148,33 @@ const struct image_info *image_info(const struct image *image)
 	return &image->info;
 }
 
-static size_t file_memory(const struct elf_file *file)
+static size_t file_memory(const struct elf_file *file, bool in_use)
 {
-	return file ? file->heap_bytes + MIN(file->size / 2, MAX_CHARGED_FILE_SIZE) : 0;
+	if (!file)
+		return 0;
+	return file->heap_bytes + (in_use ? MIN(file->size / 2, MAX_CHARGED_FILE_SIZE) : 0);
 }
 
+static size_t files_memory(const struct image *image, bool in_use)
+{
+	return file_memory(image->file, in_use) + file_memory(image->debug_file.file, in_use) +
+	       file_memory(image->shared_debug_file.file, in_use) +
+	       file_memory(image->mini_debug_file, in_use);
+}
+
+size_t image_expected_memory(struct image *image)
+{
+	bool reads_dwarf = !image->info.kernel || image->options->types != TYPES_BTF;
+	const struct elf_file *file = reads_dwarf ? image_dwarf_file(image) : NULL;
+
+	return files_memory(image, true) + (file ? dwarf_handle_inflated_size(file) : 0);
+}
+
+/* Until its symbols or types are asked for, only the headers of its files have been read. */
 size_t image_memory(const struct image *image)
 {
-	return sizeof(*image) + image->arena.bytes + image->debug_bytes + file_memory(image->file) +
-	       file_memory(image->debug_file.file) + file_memory(image->shared_debug_file.file) +
-	       file_memory(image->mini_debug_file) +
+	return sizeof(*image) + image->arena.bytes + image->debug_bytes +
+	       files_memory(image, image->debug_settled || image->symbols) +
 	       (image->symbols ? symbol_table_memory(image->symbols) : 0) +
 	       (image->early_symbols ? symbol_table_memory(image->early_symbols) : 0) +
 	       (image->running ? image->running->memory(image->running) : 0) +

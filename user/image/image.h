@@ -56,6 +56,9 @@ const struct image_info *image_info(const struct image *image);
 /* Heap, inflated sections, and the parts of mapped files that count against the budget. */
 size_t image_memory(const struct image *image);
 
+/* The least that that will be after image_debug(). Finds the debug file, and loads nothing. */
+size_t image_expected_memory(struct image *image);
+
 /* `size` bytes of code or initialised data, or NULL. Live text for a running kernel. */
 const u8 *image_read(struct image *image, u64 address, size_t size);
 

@@ -397,16 +397,6 @@ struct module *machine_find_module(struct machine *machine, const char *build_id
 	return best && need_image(machine, best, NULL, 0) ? &best->module : NULL;
 }
 
-struct module *machine_coldest(struct machine *machine)
-{
-	struct module_entry *coldest = NULL;
-
-	vector_for_each(entry, &machine->modules.open)
-		if (!coldest || (*entry)->last_used < coldest->last_used)
-			coldest = *entry;
-	return coldest ? &coldest->module : NULL;
-}
-
 size_t machine_memory(const struct machine *machine)
 {
 	return sizeof(*machine) + machine->processes.bytes +

@@ -88,9 +88,6 @@ struct memory_identity machine_identify(struct process *process, u64 address, bo
 /* Reopens a module from a build ID or a name that a site kept. NULL if it is gone. */
 struct module *machine_find_module(struct machine *machine, const char *build_id, const char *name);
 
-/* The open module that was used longest ago; NULL if there is none. */
-struct module *machine_coldest(struct machine *machine);
-
 /* Of all open images and the machine's own tables. */
 size_t machine_memory(const struct machine *machine);
 

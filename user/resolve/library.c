@@ -4,23 +4,34 @@
 
 #define REVIEW_PERIOD (NANOSECONDS_PER_SECOND / 10)
 
-/* Objects that do not fit together would otherwise evict each other on every sample. */
-#define READMISSION_DELAY (5 * NANOSECONDS_PER_SECOND)
+/* An object that is evicted this soon needs all that it had. That is remembered for a while. */
+#define SHORT_STAY (5 * NANOSECONDS_PER_SECOND)
+#define NEED_LIFETIME (60 * NANOSECONDS_PER_SECOND)
+
+#define HEAT_HALF_LIFE (2 * NANOSECONDS_PER_SECOND)
 
 #define MAX_HISTORIES 65536
 
 /* What must be remembered of an object while it is not open. */
 struct history {
 	struct error *problem;
-	u64 barred_until;
-	bool distrusted, over_budget;
+	u64 heat, heat_period; /* how often it is asked for, as of that half-life */
+	size_t need;
+	u64 opened_at, barred_until;
+	bool distrusted;
 };
 
 /* What a module's `analysis` points to. */
 struct holding {
 	struct library *library;
 	struct object *object;
+	struct history *history;
 };
+
+static struct holding *holding_of(const struct module *module)
+{
+	return module->analysis;
+}
 
 static u64 history_key(const char *name)
 {
@@ -114,26 +125,113 @@ void library_destroy(struct library *library)
 	free(library);
 }
 
-static struct object *open_object(struct library *library, struct module *module,
-				  enum reason *reason)
+static u64 heat_of(const struct library *library, struct history *history)
 {
-	const struct history *history = map_get(&library->histories, history_key(module->name));
+	u64 period = library->now / HEAT_HALF_LIFE;
+
+	history->heat >>= MIN(period - history->heat_period, 63);
+	history->heat_period = period;
+	return history->heat;
+}
+
+static size_t memory_of(const struct module *module)
+{
+	return image_memory(module->image) + object_memory(holding_of(module)->object);
+}
+
+static size_t memory_in_use(const struct library *library)
+{
+	size_t total = machine_memory(library->machine) + catalog_memory(&library->catalog);
+
+	vector_for_each(module, &library->open)
+		total += object_memory(holding_of(*module)->object);
+	return total;
+}
+
+/* What the budget would have left if every object with less heat than this were evicted. */
+static size_t room_at(const struct library *library, u64 heat)
+{
+	size_t used = memory_in_use(library);
+
+	vector_for_each(module, &library->open)
+		if (heat_of(library, holding_of(*module)->history) < heat)
+			used -= memory_of(*module);
+	return library->max_memory - MIN(used, library->max_memory);
+}
+
+static void evict(struct library *library, struct module *module)
+{
+	struct history *history = holding_of(module)->history;
+
+	history->need = library->now - history->opened_at < SHORT_STAY ? memory_of(module) : 0;
+	machine_evict(module);
+}
+
+/* Keeps what fits, hottest first, so that one that is too large takes no others with it. */
+static void make_room(struct library *library, size_t wanted)
+{
+	struct candidate {
+		u64 heat;
+		struct module *module;
+	};
+	VECTOR(struct candidate) candidates = {};
+
+	if (memory_in_use(library) + wanted <= library->max_memory)
+		return;
+
+	size_t room = room_at(library, UINT64_MAX);
+
+	room -= MIN(room, wanted);
+	vector_for_each(module, &library->open)
+		vector_push(&candidates,
+			    { heat_of(library, holding_of(*module)->history), *module });
+	vector_sort(&candidates, compare_leading_u64);
+	while (candidates.count) {
+		struct module *module = vector_pop(&candidates).module;
+
+		if (memory_of(module) <= room)
+			room -= memory_of(module);
+		else
+			evict(library, module);
+	}
+	vector_free(&candidates);
+}
+
+/* It may displace only what has under half its heat, so two never take turns at every sample. */
+static bool admit(struct library *library, struct module *module, struct history *history)
+{
+	if (library->now < history->barred_until)
+		return false;
+
+	size_t need = library->now - history->opened_at < NEED_LIFETIME ? history->need : 0;
+
+	if (!need && !history->distrusted)
+		need = image_expected_memory(module->image);
 
 	/* The catalog is never evicted, so it must leave room for what is. */
-	if ((history && library->now < history->barred_until) ||
-	    catalog_memory(&library->catalog) > library->max_memory / 2) {
-		*reason = REASON_OVER_BUDGET;
-		return NULL;
+	if (catalog_memory(&library->catalog) > library->max_memory / 2 ||
+	    (memory_in_use(library) + need > library->max_memory &&
+	     need >= room_at(library, (heat_of(library, history) + 1) / 2))) {
+		history->barred_until = library->now + REVIEW_PERIOD;
+		return false;
 	}
+	make_room(library, need);
+	return true;
+}
+
+static struct object *open_object(struct library *library, struct module *module,
+				  struct history *history)
+{
 	library->loading = catalog_text(&library->catalog, module->name);
 
 	struct object *object =
-		object_create(module->image, &library->catalog, !history || !history->distrusted);
+		object_create(module->image, &library->catalog, !history->distrusted);
 	struct holding *holding = xcalloc(1, sizeof(*holding));
 
-	*holding = (struct holding){ library, object };
+	*holding = (struct holding){ library, object, history };
 	module->analysis = holding;
 	vector_push(&library->open, module);
+	history->opened_at = library->now;
 	note_problem(library, object);
 	library->loading = NULL;
 	library->grew = true;
@@ -152,9 +250,17 @@ struct object *library_object(struct library *library, const struct place *place
 		return NULL;
 	}
 	library->active = module;
-	if (module->analysis)
-		return ((struct holding *)module->analysis)->object;
-	return open_object(library, module, reason);
+
+	const struct holding *holding = holding_of(module);
+	struct history *history = holding ? holding->history : history_of(library, module->name);
+
+	history->heat = heat_of(library, history) + 1;
+	if (holding)
+		return holding->object;
+	if (admit(library, module, history))
+		return open_object(library, module, history);
+	*reason = REASON_OVER_BUDGET;
+	return NULL;
 }
 
 struct spot *library_spot(struct library *library, struct object *object, u64 address)
@@ -195,44 +301,20 @@ const struct answer *library_answer(struct library *library, const void *asker,
 	return &slot->answer;
 }
 
-static size_t memory_in_use(const struct library *library)
-{
-	size_t total = machine_memory(library->machine) + catalog_memory(&library->catalog);
-
-	vector_for_each(module, &library->open)
-		total += object_memory(((struct holding *)(*module)->analysis)->object);
-	return total;
-}
-
-static void evict(struct library *library, struct module *module)
-{
-	struct history *history = history_of(library, module->name);
-
-	/* Once is housekeeping. Twice means that it is in use, and does not fit. */
-	if (history->over_budget) {
-		struct error *problem = problem_of(library, module->name);
-
-		history->barred_until = library->now + READMISSION_DELAY;
-		fail(problem, "%s does not fit in --max-memory beside what else is hot",
-		     module->name);
-		suggest(problem, "pass a larger --max-memory");
-	}
-	history->over_budget = true;
-	machine_evict(module);
-}
-
 static void take_up_downloads(struct library *library)
 {
 	for (size_t i = library->open.count; i--;) {
 		struct module *module = library->open.items[i];
-		const struct object *object = ((struct holding *)module->analysis)->object;
+		struct history *history = holding_of(module)->history;
 
-		if (object->debug_state != DEBUG_PENDING)
+		if (holding_of(module)->object->debug_state != DEBUG_PENDING)
 			continue;
 		library->active = module;
 		if (image_debug(module->image)->state != DEBUG_PENDING) {
-			free(TAKE(history_of(library, module->name)->problem));
+			free(TAKE(history->problem));
 			release(module);
+			library->active = module;
+			open_object(library, module, history);
 		}
 	}
 }
@@ -247,13 +329,7 @@ void library_review(struct library *library)
 		return;
 	}
 	library->grew = false;
-	while (memory_in_use(library) > library->max_memory) {
-		struct module *coldest = machine_coldest(library->machine);
-
-		if (!coldest)
-			break;
-		evict(library, coldest);
-	}
+	make_room(library, 0);
 }
 
 void library_recover(struct library *library)
@@ -277,7 +353,7 @@ void library_recover(struct library *library)
 const struct error *library_problem(struct library *library, const char *name)
 {
 	vector_for_each(module, &library->open) {
-		const struct object *object = ((struct holding *)(*module)->analysis)->object;
+		const struct object *object = holding_of(*module)->object;
 
 		if (same_text(object->name, name))
 			note_problem(library, object);

@@ -11,8 +11,9 @@ template <typename Value> struct Cell : virtual Counted {
 	static Value fallback;
 };
 
-class Row : public Cell<short> {
-public:
+class Row : public Cell<short>
+{
+      public:
 	Row();
 	~Row();
 	long total() const override;

@@ -9,7 +9,10 @@ typedef struct {
 } guard_t;
 
 struct task_struct {
-	enum { IDLE, BUSY } state;
+	enum {
+		IDLE,
+		BUSY
+	} state;
 	guard_t guard;
 	struct link siblings;
 	union {

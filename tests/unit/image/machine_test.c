@@ -216,8 +216,7 @@ static void evicted_images_come_back(void **state)
 	struct module *module = find(machine, 1, BASE).module;
 	size_t open = machine_memory(machine);
 
-	machine_evict(machine_coldest(machine));
-	assert_null(machine_coldest(machine));
+	machine_evict(module);
 	assert_true(releases == 1 && !module->image && machine_memory(machine) < open);
 	assert_ptr_equal(machine_find_module(machine, "abcdef01", NULL), module);
 
