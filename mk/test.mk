@@ -1,7 +1,7 @@
 # The tests, as built and under sanitizers. PYTEST_FLAGS="-k NAME" narrows any of them.
 
 PYTHON ?= /usr/bin/python3
-MARKERS ?= not guest and not browser
+MARKERS ?= not guest and not browser and not fuzz
 
 # A sanitizer's report must not look like one of dtlive's own exit statuses.
 TEST_ENVIRONMENT = BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 ASAN_OPTIONS=exitcode=99 \
@@ -16,7 +16,7 @@ test-setup:
 # Each is a second make, as this one looked for the libraries before they were installed.
 test: guest-setup ## install what is missing, build, and run the tests, with two guests
 	@$(MAKE) -s $(JOBS) guest-programs
-	@$(MAKE) -s $(JOBS) check MARKERS='not browser and not (guest and matrix)'
+	@$(MAKE) -s $(JOBS) check MARKERS='not browser and not fuzz and not (guest and matrix)'
 
 test-asan: test-setup ## the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 	@$(MAKE) -s $(JOBS) check BUILD=$(BUILD)/asan MARKERS='$(MARKERS) and not matrix and not release' \

@@ -1,6 +1,7 @@
 """What the end-to-end tests share: running dtlive, and reading its dumps."""
 import json
 import os
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -94,3 +95,27 @@ def wait_until(condition, timeout=30):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.02)
     return result
+
+
+def finish(dtlive):
+    """Returns the dumps that have not been read yet, and the notices."""
+    dtlive.send_signal(signal.SIGINT)
+    dumps = json_lines(dtlive.stdout.read())
+    assert dtlive.wait() == 0
+    return list(map(check_dump, dumps)), dtlive.stderr.read()
+
+
+def attach(background, pid, *options):
+    """Starts dtlive on a process, and returns once it has written its first dump."""
+    dtlive = background("-p", pid, "--format", "json", "-i", "200ms", *options)
+    assert dtlive.stdout.readline()
+    return dtlive
+
+
+def next_dumps(dtlive, count=100):
+    for _ in range(count):
+        yield check_dump(*json_lines(dtlive.stdout.readline()))
+
+
+def cpu_seconds(pid):
+    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9

@@ -5,7 +5,6 @@ import random
 import re
 import shutil
 import signal
-import subprocess
 import time
 from pathlib import Path
 
@@ -119,12 +118,6 @@ def test_cold_object_makes_way(heavy):
     later = [sample for sample in samples if sample.get("object") == str(heavy[1])]
     assert all(sample.get("reason") != "over_budget" for sample in later[len(later) // 2:])
     assert sum(sample.get("type") == "struct before" for sample in later) > len(later) / 4
-
-
-def peak_mb(*arguments):
-    process = subprocess.Popen([support.DTLIVE, *arguments, "-o", "/dev/stdout"],
-                               stdout=subprocess.DEVNULL)
-    return os.wait4(process.pid, 0)[2].ru_maxrss / 1024
 
 
 @pytest.mark.release

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import support
-from support import DTLIVE, dump, run, share, wait_until
+from support import DTLIVE, attach, cpu_seconds, dump, finish, next_dumps, run, share, wait_until
 
 
 @pytest.fixture
@@ -31,25 +31,6 @@ def wrapped(*command):
     """The one dump of a dtlive that some other command starts."""
     output = subprocess.check_output(list(map(str, command)), timeout=support.TIMEOUT)
     return support.check_dump(*support.json_lines(output))
-
-
-def finish(dtlive):
-    """Returns the dumps that have not been read yet, and the notices."""
-    dtlive.send_signal(signal.SIGINT)
-    dumps = support.json_lines(dtlive.stdout.read())
-    assert dtlive.wait() == 0
-    return list(map(support.check_dump, dumps)), dtlive.stderr.read()
-
-
-def attach(background, pid, *options):
-    dtlive = background("-p", pid, "--format", "json", "-i", "200ms", *options)
-    assert dtlive.stdout.readline()
-    return dtlive
-
-
-def next_dumps(dtlive, count=100):
-    for _ in range(count):
-        yield support.check_dump(*support.json_lines(dtlive.stdout.readline()))
 
 
 def test_main_thread_that_has_exited(awkward, start):
@@ -161,10 +142,6 @@ def test_command_keeps_its_own_descriptor_limit():
     output = subprocess.check_output(["prlimit", "--nofile=777:", DTLIVE, "-u", "-o", "/dev/null",
                                       "--", "sh", "-c", "ulimit -n; ls /proc/$$/fd"], text=True)
     assert output.split() == ["777", "0", "1", "2"]
-
-
-def cpu_seconds(pid):
-    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
 
 
 @pytest.mark.threads

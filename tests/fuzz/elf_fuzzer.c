@@ -9,3 +9,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	subject_sample(&subject);
 	return 0;
 }
+
+size_t LLVMFuzzerCustomMutator(u8 *data, size_t size, size_t max_size, unsigned int seed)
+{
+	return mutate_fields(data, size, max_size, seed);
+}

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "base/hash.h"
 #include "cli/commands.h"
 
 #define MAX_WORDS 32
@@ -28,6 +29,28 @@ __attribute__((constructor)) static void isolate(void)
 {
 	unsetenv("DEBUGINFOD_URLS");
 	notices_redirect(ignore_notice, NULL);
+}
+
+size_t mutate_fields(u8 *data, size_t size, size_t max_size, unsigned int seed)
+{
+	if (seed % 8 == 0 || size < 2 * sizeof(u64))
+		return LLVMFuzzerMutate(data, size, max_size);
+	for (unsigned int round = 0; round <= seed / 8 % 4; round++) {
+		u64 random = hash_number(seed, round), value = 0;
+		size_t width = 1 << (random >> 32) % 4;
+		u8 *field = data + ((u32)random % (size - width) & -width);
+		u64 top = 1ull << (8 * width - 1), other = hash_number(random, 0);
+
+		memcpy(&value, field, width);
+
+		u64 values[] = {
+			0,	    -1,	       top,	  top - 1,   other,
+			other % 64, value + 1, value - 1, value * 2, value ^ 1ull << other % 64
+		};
+
+		memcpy(field, &values[(random >> 40) % ARRAY_SIZE(values)], width);
+	}
+	return size;
 }
 
 void read_specimen(const char *name, struct buffer *contents)

@@ -4,6 +4,11 @@
 #include "base/buffer.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
+size_t LLVMFuzzerCustomMutator(u8 *data, size_t size, size_t max_size, unsigned int seed);
+size_t LLVMFuzzerMutate(u8 *data, size_t size, size_t max_size);
+
+/* For formats that are full of offsets: most mutations change a few fields, and move nothing. */
+size_t mutate_fields(u8 *data, size_t size, size_t max_size, unsigned int seed);
 
 /* Appends a file that tests/fuzz/make-seeds has put beside the targets. */
 void read_specimen(const char *name, struct buffer *contents);

@@ -20,3 +20,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		run_command(commands[hash_bytes(0, data, size) % ARRAY_SIZE(commands)], data, size);
 	return 0;
 }
+
+size_t LLVMFuzzerCustomMutator(u8 *data, size_t size, size_t max_size, unsigned int seed)
+{
+	return mutate_fields(data, size, max_size, seed);
+}
