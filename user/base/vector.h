@@ -24,6 +24,12 @@
 		(void)0;                                                                           \
 	})
 
+/* Gives back the room for growth, in a vector that is finished and will be kept. */
+#define vector_shrink(vector)                                                                      \
+	((void)((vector)->capacity = MAX((vector)->count, 1),                                      \
+		(vector)->items = xreallocarray((vector)->items, (vector)->capacity,               \
+						vector_item_size(vector))))
+
 #define vector_last(vector) (&(vector)->items[(vector)->count - 1])
 #define vector_pop(vector) ((vector)->items[--(vector)->count])
 #define vector_bytes(vector) ((vector)->capacity * vector_item_size(vector))

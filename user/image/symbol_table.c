@@ -139,6 +139,7 @@ void symbol_table_finish(struct symbol_table *table)
 			table->entries.items[named++] = *entry;
 	}
 	table->entries.count = named;
+	vector_shrink(&table->entries);
 }
 
 void symbol_table_free(struct symbol_table *table)
