@@ -118,6 +118,7 @@ enum insn_flag {
 	INSN_BRANCH_ABOVE = 1 << 5, /* a branch on unsigned >, or on its opposite */
 	INSN_BRANCH_NOT_BELOW = 1 << 6, /* a branch on unsigned >=, or on its opposite */
 	INSN_SYSTEM_CALL = 1 << 7,
+	INSN_UNMASKS_LATE = 1 << 8, /* enables interrupts after the next instruction */
 };
 
 #define INSN_MAX_OPS 6

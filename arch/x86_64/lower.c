@@ -237,7 +237,7 @@ static bool lower_primary_control(struct lowering *out, const struct x86_encodin
 			out->insn->control = CONTROL_TRAP;
 		break;
 	case 0xfb: /* sti */
-		out->insn->flags |= INSN_UNMASKS;
+		out->insn->flags |= INSN_UNMASKS | INSN_UNMASKS_LATE;
 		break;
 	case 0x9f: /* lahf, in */
 	case 0xe4 ... 0xe5:

@@ -32,12 +32,13 @@ def test_cxx_debug_info_as_it_comes(tmp_path, flags):
     check_cases(explain(compile_program(tmp_path / "classes", [CLASSES], f"-O2 {flags}")), CLASSES)
 
 
+@pytest.mark.parametrize("name", ["nodes.cc", "traps.c"])
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("machine", MACHINES)
-def test_container_nodes(tmp_path, machine):
-    """With GCC only: clang gives the loop's variable no location, and these stay untyped."""
-    source = KINDS / "nodes.cc"
-    binary = compile_program(tmp_path / "nodes", [source], "-O2 -g -shared -fPIC", "gcc", machine)
-    check_cases(explain(binary), source)
+def test_container_nodes_and_traps(tmp_path, machine, compiler, name):
+    source, flags = KINDS / name, "-O2 -g -shared -fPIC"
+    check_cases(explain(compile_program(tmp_path / "case", [source], flags, compiler, machine)),
+                source)
 
 
 def test_rust(tmp_path):

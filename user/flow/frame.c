@@ -35,8 +35,11 @@ s32 frame_term(const struct frame *frame, const struct location_term *term)
 {
 	if (term->kind == TERM_FRAME)
 		return 0;
-	return term->kind == TERM_FRAME_BASE ? frame_register(frame, &frame->body, term->reg)
-					     : FRAME_UNKNOWN;
+	/* clang counts from the stack pointer as the body has it, even in the prologue. */
+	if (term->kind == TERM_FRAME_BASE ||
+	    (term->kind == TERM_REGISTER && term->reg == frame->arch->stack_pointer))
+		return frame_register(frame, &frame->body, term->reg);
+	return FRAME_UNKNOWN;
 }
 
 static void set_register(const struct frame *frame, struct frame_pointers *pointers, u8 reg,
@@ -178,6 +181,10 @@ static void scan_op(const struct frame *frame, const struct frame_pointers *poin
 	if (op->kind == OP_LOAD && op->size == WORD && op->reg != REGISTER_NONE &&
 	    exact != FRAME_UNKNOWN)
 		vector_push(loaded, exact);
+	if (frame_register(frame, pointers, op->operand.index) != FRAME_UNKNOWN)
+		vector_push(taken, frame_register(frame, pointers, op->operand.index));
+	if (op->kind == OP_STORE && frame_register(frame, pointers, op->reg) != FRAME_UNKNOWN)
+		vector_push(taken, frame_register(frame, pointers, op->reg));
 	if (start == FRAME_UNKNOWN || op->kind == OP_COMPARE)
 		return;
 	if (op_accesses_memory(op) ? exact == FRAME_UNKNOWN : !sets_up_frame)

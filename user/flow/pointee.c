@@ -213,6 +213,7 @@ void pointee_meet(struct program *program, struct pointee *into, struct pointee 
 			both.origin.name =
 				both.origin.kind == ORIGIN_GLOBAL ? both.origin.name : NULL;
 			both.loaded_by = 0;
+			both.single = false;
 		}
 		*into = both;
 		return;

@@ -5,8 +5,9 @@
 /* Each round undoes one more level of nested loops; what is left stays correct, if vaguer. */
 #define MAX_ROUNDS 8
 
-/* Every ABI that we know aligns the frame to this. */
+/* The x86-64 kernel aligns its frames to half of what every ABI asks. */
 #define FRAME_ALIGNMENT 16
+#define KERNEL_FRAME_ALIGNMENT 8
 
 static bool is_constant(const struct linear *form)
 {
@@ -313,7 +314,8 @@ void simplify_values(struct values *values)
 	index_list choices = {};
 	bool changed = true;
 
-	values->all.items[FRAME_VALUE].congruence.modulus = FRAME_ALIGNMENT;
+	values->all.items[FRAME_VALUE].congruence.modulus =
+		values->graph->program->info->kernel ? KERNEL_FRAME_ALIGNMENT : FRAME_ALIGNMENT;
 	remove_trivial_backwards(values);
 	for (int round = 0; changed; round++) {
 		evaluate_all(values, round < MAX_ROUNDS);

@@ -31,7 +31,7 @@ static bool evaluate_term(struct sweep *sweep, const struct location_term *term,
 {
 	const struct values *values = &sweep->analysis->values;
 
-	if (term->kind == TERM_REGISTER) {
+	if (term->kind == TERM_REGISTER && frame_term(values->frame, term) == FRAME_UNKNOWN) {
 		*watched = term->reg;
 		if (!state_register(&sweep->state, term->reg, form))
 			return false;

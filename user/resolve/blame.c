@@ -132,14 +132,13 @@ static struct blame blame_predecessor(const struct function *function, u32 at,
 	return (struct blame){ BLAME_AMBIGUOUS, at, true };
 }
 
-/* x86 lets one more instruction run after `sti`. */
 static u32 recent_unmasking(const struct graph *graph, u32 at)
 {
 	const struct instruction *all = graph->instructions.items;
 
 	for (u32 i = at; i && at - i < 2 && insn_end(&all[i - 1].insn) == all[i].insn.address;
 	     i--) {
-		if (all[i - 1].insn.flags & INSN_UNMASKS)
+		if (all[i - 1].insn.flags & (i == at ? INSN_UNMASKS : INSN_UNMASKS_LATE))
 			return i - 1;
 		if (all[i - 1].insn.control != CONTROL_NEXT)
 			break;

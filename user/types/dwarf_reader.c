@@ -17,13 +17,33 @@ static bool follows_c_convention(const struct dwarf_unit *unit)
 	       unit->language == DW_LANG_C_plus_plus_11 || unit->language == DW_LANG_C_plus_plus_14;
 }
 
+/* Before version 15, clang drops a static function's unused parameters and leaves no other trace.
+ */
+static bool may_have_lost_parameters(struct dwarf_reader *reader, Dwarf_Die *die)
+{
+	Dwarf_Attribute producer;
+	Dwarf_Die child;
+
+	if (die_flag(die, DW_AT_external) ||
+	    !strstr(dwarf_formstring(
+			    dwarf_attr(&unit_of(reader, die)->die, DW_AT_producer, &producer))
+			    ?: "",
+		    "clang"))
+		return false;
+	for_each_child(reader, &child, die)
+		if (dwarf_tag(&child) == DW_TAG_formal_parameter &&
+		    !dwarf_hasattr(&child, DW_AT_location))
+			return true;
+	return false;
+}
+
 static bool has_changed_signature(struct dwarf_reader *reader, Dwarf_Die *die, const char *symbol)
 {
 	u64 convention;
 
 	if (die_number(die, DW_AT_calling_convention, &convention) && convention != DW_CC_normal)
 		return true;
-	return is_clone_name(symbol) ||
+	return is_clone_name(symbol) || may_have_lost_parameters(reader, die) ||
 	       !follows_c_convention(reader->current ?: unit_of(reader, die));
 }
 
@@ -141,7 +161,9 @@ static bool find_declared(struct dwarf_reader *reader, const struct symbol_hint 
 		return false;
 	*variable = (struct variable){ symbol->address, type_definition(type_of_die(reader, die)),
 				       dwarf_diename(die) };
-	return true;
+	/* Another file's static variable may have the same name. Sizes from kallsyms include
+	 * padding. */
+	return !symbol->size || variable->type->size <= symbol->size;
 }
 
 static bool unplaced_in(struct dwarf_reader *reader, struct dwarf_unit *unit,

@@ -10,6 +10,9 @@
  */
 #define QUICK_SEARCH_BYTES (96ul << 20)
 
+/* A class may have no definition at all. Later searches go on where this one stops. */
+#define UNITS_FOR_ONE_SEARCH 1024
+
 struct named_die {
 	Dwarf_Die die;
 	struct named_die *next;
@@ -135,11 +138,14 @@ static struct type *find_by_name(struct dwarf_reader *reader, const char *tag, c
 				 bool read_on)
 {
 	struct type *found;
+	int budget = UNITS_FOR_ONE_SEARCH;
 
-	take_in_all_if_quick(reader);
+	/* Part of the index does not show whether a name in C has two meanings. */
+	if (!take_in_all_if_quick(reader) && !read_on)
+		return NULL;
 	do
 		found = find_indexed(reader, tag, name);
-	while (!found && read_on && take_in_next_unit(reader));
+	while (!found && read_on && budget-- && take_in_next_unit(reader));
 	return found;
 }
 

@@ -157,12 +157,26 @@ static bool walk_step(struct search *search, const struct member *member, struct
 	return found;
 }
 
+/* Words at a larger stride in an array of bytes are members of structs that were laid over it. */
+static bool overlays_bytes(const struct search *search, u8 pending)
+{
+	const struct member_query *query = search->query;
+
+	for (size_t i = 0; i < MAX_STRIDES && query->size > 1 && !(query->usage & USAGE_VECTOR);
+	     i++)
+		if ((pending & 1 << i) && search->strides[i] > query->size)
+			return true;
+	return false;
+}
+
 static bool walk_array(struct search *search, struct cursor at)
 {
 	struct type *element = type_target(at.type);
 	bool unbounded = at.at_end && may_be_flexible(at.type);
 
 	if (!element->size || (!unbounded && at.offset >= at.type->size))
+		return false;
+	if (unbounded && element->size == 1 && overlays_bytes(search, at.pending))
 		return false;
 	for (size_t i = 0; i < MAX_STRIDES; i++)
 		if (search->strides[i] % element->size == 0 &&
@@ -318,6 +332,26 @@ static bool search_biased(struct search *search, s64 offset, u8 pending)
 	return false;
 }
 
+/* x[7 - i] and y[i - 1] have one constant if y follows x[8]. The second is the more common. */
+static void add_next_array(struct search *search, s64 offset, u8 pending)
+{
+	struct member_match *match = search->match, next = { .type = match->type };
+	const struct member_path first = match->paths[0];
+	struct search again = *search;
+
+	if (match->count > 1 || (u64)offset == first.offset + first.offset_in_leaf)
+		return;
+	again.match = &next;
+	again.best_score = 0;
+	if (!search_at(&again, wrapping_add(offset, search->strides[pending & 1 ? 0 : 1]),
+		       pending) ||
+	    !next.exact || next.count > 1 || next.paths->offset == first.offset)
+		return;
+	next.paths[next.count++] = first;
+	next.wrapped = match->wrapped;
+	*match = next;
+}
+
 bool find_member(const struct member_query *query, struct member_match *match)
 {
 	struct search search = { .query = query, .match = match, .budget = WALK_BUDGET };
@@ -352,8 +386,11 @@ bool find_member(const struct member_query *query, struct member_match *match)
 		offset = modulo(offset, type->size);
 		match->wrapped = true;
 	}
-	return search_at(&search, offset, pending) ||
-	       (pending && search_biased(&search, offset, pending));
+	if (!search_at(&search, offset, pending))
+		return pending && search_biased(&search, offset, pending);
+	if (pending)
+		add_next_array(&search, offset, pending);
+	return true;
 }
 
 static u32 count_named(struct type *type, const char *name, int *budget)
