@@ -35,9 +35,9 @@ static u32 choose_plan(const struct inquiry *inquiry, u32 first, u32 end)
 	const struct plan *plans = inquiry->routine->function->plans.items;
 	u64 address;
 
-	for (u32 i = first;
-	     end - first > 1 && (inquiry->sample->header.flags & SAMPLE_HAS_ADDRESS) && i < end;
-	     i++)
+	if (end - first == 1)
+		return first;
+	for (u32 i = first; (inquiry->sample->header.flags & SAMPLE_HAS_ADDRESS) && i < end; i++)
 		if (compute_address(inquiry, &plans[i], &address) &&
 		    matches_event(inquiry, &plans[i], address))
 			return i;
@@ -67,24 +67,49 @@ static bool find_address(struct inquiry *inquiry)
 	return !contradicts;
 }
 
-static void attribute_instruction(struct inquiry *inquiry, struct routine *routine, u32 instruction)
+static struct charge charge_instruction(struct routine *routine, u32 instruction)
+{
+	return (struct charge){
+		.site = routine_site(routine, instruction),
+		.first_plan = routine->function->first_plans[instruction],
+		.end_plan = routine->function->first_plans[instruction + 1],
+		.undecoded = routine_instruction(routine, instruction)->insn.flags & INSN_UNDECODED,
+	};
+}
+
+static const struct charge *charge_spot(const struct inquiry *inquiry, struct spot *spot)
+{
+	bool inexact = inquiry->sample->header.flags & SAMPLE_INEXACT;
+
+	if (spot->charge.site && !spot->charge.blame.varies && !inexact)
+		return &spot->charge;
+
+	struct blame blame = blame_sample(spot->routine->function, spot->instruction,
+					  inquiry->sample, inquiry->stream);
+
+	blame.varies |= inexact;
+	spot->charge = charge_instruction(
+		spot->routine, blame.kind == BLAME_CALLER ? spot->instruction : blame.instruction);
+	spot->charge.blame = blame;
+	return &spot->charge;
+}
+
+static void attribute_instruction(struct inquiry *inquiry, struct routine *routine,
+				  const struct charge *charge)
 {
 	const struct function *function = routine->function;
-	const struct insn *insn = &routine_instruction(routine, instruction)->insn;
-	u32 first = function->first_plans[instruction],
-	    end = function->first_plans[instruction + 1];
 	struct attribution *result = inquiry->result;
 
-	result->site = routine_site(routine, instruction);
+	result->site = charge->site;
 	result->object = routine->object->name;
 	result->class = CLASS_NO_ACCESS;
-	if (insn->flags & INSN_UNDECODED)
+	if (charge->undecoded)
 		give_up(result, REASON_UNDECODABLE);
-	if (first == end)
+	if (charge->first_plan == charge->end_plan)
 		return;
 	inquiry->routine = routine;
 
-	u32 chosen = choose_plan(inquiry, first, end);
+	u32 chosen = choose_plan(inquiry, charge->first_plan, charge->end_plan);
 	const struct answer *answer = routine_answer(routine, chosen);
 
 	inquiry->plan = &function->plans.items[chosen];
@@ -107,12 +132,9 @@ static void attribute_instruction(struct inquiry *inquiry, struct routine *routi
 }
 
 /* A return reads its address from the stack, unless a link register holds it. */
-static void attribute_return(struct inquiry *inquiry, struct routine *routine, u32 call)
+static void attribute_return(struct inquiry *inquiry)
 {
-	struct attribution *result = inquiry->result;
-
-	result->site = routine_site(routine, call);
-	result->class =
+	inquiry->result->class =
 		inquiry->arch->link_register == REGISTER_NONE ? CLASS_FRAME : CLASS_NO_ACCESS;
 }
 
@@ -128,18 +150,22 @@ static void attribute_entry(struct inquiry *inquiry)
 			give_up(inquiry->result, REASON_AMBIGUOUS_SKID);
 		return;
 	}
+
+	struct charge charge = charge_instruction(call->routine, call->instruction);
+
 	inquiry->spot = NULL;
 	inquiry->registers.bias = bias;
-	attribute_instruction(inquiry, call->routine, call->instruction);
+	attribute_instruction(inquiry, call->routine, &charge);
 }
 
 static void attribute_spot(struct inquiry *inquiry, struct spot *spot)
 {
 	struct routine *routine = spot->routine;
 	struct attribution *result = inquiry->result;
-	struct blame blame = blame_sample(routine->function, spot->instruction, inquiry->sample,
-					  inquiry->stream);
+	const struct charge *charge = charge_spot(inquiry, spot);
+	struct blame blame = charge->blame;
 
+	result->site = charge->site;
 	inquiry->spot = spot;
 	inquiry->registers.retired = blame.retired;
 	if (blame.retired && blame.kind == BLAME_INSTRUCTION &&
@@ -153,27 +179,24 @@ static void attribute_spot(struct inquiry *inquiry, struct spot *spot)
 	}
 	switch (blame.kind) {
 	case BLAME_INSTRUCTION:
-		attribute_instruction(inquiry, routine, blame.instruction);
-		return;
+		attribute_instruction(inquiry, routine, charge);
+		break;
 	case BLAME_CALLER:
 		attribute_entry(inquiry);
 		break;
 	case BLAME_CALLEE:
-		attribute_return(inquiry, routine, blame.instruction);
+		attribute_return(inquiry);
 		break;
 	case BLAME_NO_ACCESS:
 		result->class = CLASS_NO_ACCESS;
 		break;
 	case BLAME_UNMASKING:
 		give_up(result, REASON_IRQ_MASKED);
-		result->site = routine_site(routine, blame.instruction);
 		break;
 	case BLAME_AMBIGUOUS:
 		give_up(result, REASON_AMBIGUOUS_SKID);
 		break;
 	}
-	if (!result->site)
-		result->site = routine_site(routine, spot->instruction);
 }
 
 static u64 usable_registers(const struct inquiry *inquiry)
@@ -234,5 +257,6 @@ void attribute_sample(struct inquiry *inquiry)
 		attribute_spot(inquiry, spot);
 	}
 	if (result->has_address)
-		result->memory = machine_identify(inquiry->process, result->address, result->kernel);
+		result->memory =
+			machine_identify(inquiry->process, result->address, result->kernel);
 }

@@ -8,6 +8,7 @@ struct suspects {
 	u32 count, accessing_count;
 	bool accessing_confirmed; /* by the flags */
 	bool other_confirmed;
+	bool read_flags;
 };
 
 bool fuses_with_next(const struct graph *graph, u32 instruction)
@@ -18,13 +19,18 @@ bool fuses_with_next(const struct graph *graph, u32 instruction)
 	       at[1].insn.control == CONTROL_BRANCH && at[1].block == at->block;
 }
 
+static struct blame blame_of(enum blame_kind kind, u32 instruction)
+{
+	return (struct blame){ .kind = kind, .instruction = instruction, .retired = true };
+}
+
 static struct blame blame_retired(const struct graph *graph, u32 instruction)
 {
 	if (graph->instructions.items[instruction].insn.control == CONTROL_CALL)
-		return (struct blame){ BLAME_CALLEE, instruction, true };
+		return blame_of(BLAME_CALLEE, instruction);
 	if (instruction && fuses_with_next(graph, instruction - 1))
 		instruction--;
-	return (struct blame){ BLAME_INSTRUCTION, instruction, true };
+	return blame_of(BLAME_INSTRUCTION, instruction);
 }
 
 static void add_suspect(struct suspects *suspects, struct blame blame, bool confirmed)
@@ -42,13 +48,14 @@ static void add_suspect(struct suspects *suspects, struct blame blame, bool conf
 	suspects->accessing_confirmed = confirmed;
 }
 
-static enum verdict edge_taken(const struct suspects *suspects, const struct insn *last,
+static enum verdict edge_taken(struct suspects *suspects, const struct insn *last,
 			       enum edge_kind kind)
 {
 	const struct arch *arch = suspects->function->graph.program->arch;
 
 	if (last->control != CONTROL_BRANCH)
 		return VERDICT_UNKNOWN;
+	suspects->read_flags = true;
 
 	enum verdict taken =
 		arch->branch_taken(last, suspects->sample->registers, suspects->sample->cpu_flags);
@@ -91,7 +98,7 @@ static void gather_suspects(struct suspects *suspects, u32 block)
 		const struct block *from = &graph->blocks.items[edge->from];
 
 		if (!edge->from) {
-			add_suspect(suspects, (struct blame){ BLAME_CALLER, 0, true }, false);
+			add_suspect(suspects, blame_of(BLAME_CALLER, 0), false);
 		} else if (from->first == from->end) {
 			gather_suspects(suspects, edge->from);
 		} else if (edge->kind != EDGE_HIDDEN &&
@@ -107,6 +114,23 @@ static void gather_suspects(struct suspects *suspects, u32 block)
 	}
 }
 
+static struct blame choose_suspect(const struct suspects *suspects, u32 at)
+{
+	if (suspects->count == 1)
+		return suspects->last;
+	if (suspects->count && !suspects->accessing_count)
+		return blame_of(BLAME_NO_ACCESS, at);
+
+	/*
+	 * The flags say that a loop has just gone round, and the other ways in touch no memory, so
+	 * they take no time to speak of. The reverse does not hold: a load before a loop may stall.
+	 */
+	if (suspects->accessing_count == 1 && suspects->accessing_confirmed &&
+	    !suspects->other_confirmed)
+		return suspects->accessing;
+	return blame_of(BLAME_AMBIGUOUS, at);
+}
+
 static struct blame blame_predecessor(const struct function *function, u32 at,
 				      const struct sample *sample)
 {
@@ -117,19 +141,11 @@ static struct blame blame_predecessor(const struct function *function, u32 at,
 	if (graph->blocks.items[block].first != at)
 		return blame_retired(graph, at - 1);
 	gather_suspects(&suspects, block);
-	if (suspects.count == 1)
-		return suspects.last;
-	if (suspects.count && !suspects.accessing_count)
-		return (struct blame){ BLAME_NO_ACCESS, at, true };
 
-	/*
-	 * The flags say that a loop has just gone round, and the other ways in touch no memory, so
-	 * they take no time to speak of. The reverse does not hold: a load before a loop may stall.
-	 */
-	if (suspects.accessing_count == 1 && suspects.accessing_confirmed &&
-	    !suspects.other_confirmed)
-		return suspects.accessing;
-	return (struct blame){ BLAME_AMBIGUOUS, at, true };
+	struct blame blame = choose_suspect(&suspects, at);
+
+	blame.varies = suspects.read_flags;
+	return blame;
 }
 
 static u32 recent_unmasking(const struct graph *graph, u32 at)
@@ -156,10 +172,11 @@ struct blame blame_sample(const struct function *function, u32 at, const struct 
 		u32 unmasking = recent_unmasking(graph, at);
 
 		if (unmasking != NO_INDEX)
-			return (struct blame){ BLAME_UNMASKING, unmasking, true };
+			return blame_of(BLAME_UNMASKING, unmasking);
 	}
 	if (repeats || (stream->skid != SKID_PREVIOUS && !(sample->header.flags & SAMPLE_INEXACT)))
-		return (struct blame){ BLAME_INSTRUCTION, at,
-				       !repeats && stream->skid == SKID_NONE_RETIRED };
+		return (struct blame){ .kind = BLAME_INSTRUCTION,
+				       .instruction = at,
+				       .retired = !repeats && stream->skid == SKID_NONE_RETIRED };
 	return blame_predecessor(function, at, sample);
 }

@@ -17,6 +17,7 @@ struct blame {
 	enum blame_kind kind;
 	u32 instruction;
 	bool retired; /* the registers already show its effects */
+	bool varies; /* the flags had a say, so another sample at this PC may be blamed otherwise */
 };
 
 /* `at` is the instruction at the PC. Never fails, never allocates: this runs for every sample. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "resolve/answer.h"
+#include "resolve/blame.h"
 
 /* CPU time for one step through a file: ample for the largest honest debug info. */
 #define FOREIGN_FILE_SECONDS 30
@@ -15,13 +16,22 @@ struct routine {
 	const struct site **sites; /* for each instruction */
 };
 
+/* A blame, with what it needs of the function's tables, each of which would miss the cache. */
+struct charge {
+	const struct site *site; /* NULL until it has been worked out */
+	struct blame blame;
+	u32 first_plan, end_plan;
+	bool undecoded;
+};
+
 /* An instruction, as found from its address. */
 struct spot {
 	struct routine *routine; /* NULL if no function that we can read covers the address */
 	u32 instruction;	 /* NO_INDEX if none starts there */
 	enum verdict has_rule;
 	struct frame_rule *rule;
-	struct spot *call; /* that this is the last byte of */
+	struct spot *call;    /* that this is the last byte of */
+	struct charge charge; /* of the last sample here */
 };
 
 struct object {
