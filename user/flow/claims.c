@@ -60,15 +60,23 @@ static bool extend(struct claim *claim, enum numbering numbering, struct span sp
 	return true;
 }
 
-static u32 home_of(const struct claims *claims, const struct linear *form)
+/* A use in a later turn of a loop, or after it, is of another value than the one that was accessed.
+ */
+static const struct span *later_uses(const struct claims *claims, const struct linear *form)
 {
-	const struct value *root =
-		form->count ? &claims->values->all.items[form->terms[form->count - 1].root] : NULL;
+	const struct dominance *dominance = claims->dominance;
 
-	if (!root || root->kind <= VALUE_UNDEFINED)
-		return 0;
-	return root->kind == VALUE_JOIN ? root->place
-					: claims->graph->instructions.items[root->place].block;
+	for (u32 i = 0; i < form->count; i++) {
+		const struct value *root = &claims->values->all.items[form->terms[i].root];
+
+		if (root->kind > VALUE_UNDEFINED &&
+		    dominance->in_loop[root->kind == VALUE_JOIN
+					       ? root->place
+					       : claims->graph->instructions.items[root->place]
+							 .block])
+			return dominance->after_in_turn;
+	}
+	return dominance->after;
 }
 
 struct claim *claims_add(struct claims *claims, const struct linear *form,
@@ -86,7 +94,7 @@ struct claim *claims_add(struct claims *claims, const struct linear *form,
 			return claim;
 	claim = arena_new(&claims->arena, struct claim, 1);
 	*claim = (struct claim){
-		first, pointee, piece_offset, piece_size, home_of(claims, form), false, 0, {}
+		first, pointee, piece_offset, piece_size, later_uses(claims, form), false, 0, {}
 	};
 	map_put(&claims->by_terms, linear_key(form), claim);
 	return claim;
@@ -100,10 +108,7 @@ static bool add_sites(struct claims *claims, struct claim *claim, struct span in
 		return false;
 
 	bool after = extend(claim, AFTER_A_SITE, claims->dominance->before[block]);
-	/* After a loop, a use is of the last value that the loop made, and says nothing of the
-	 * others. */
-	bool before = shares_loops(claims->dominance, claim->home, block) &&
-		      extend(claim, BEFORE_A_SITE, claims->dominance->after[block]);
+	bool before = extend(claim, BEFORE_A_SITE, claim->after[block]);
 
 	return after || before;
 }
@@ -128,7 +133,7 @@ bool claim_rank_at(const struct claims *claims, const struct claim *claim, u32 i
 		*rank = RANK_VARIABLE;
 	else if (reaches(claim, AFTER_A_SITE, claims->dominance->before[block].start))
 		*rank = RANK_EARLIER_USE;
-	else if (reaches(claim, BEFORE_A_SITE, claims->dominance->after[block].start))
+	else if (reaches(claim, BEFORE_A_SITE, claim->after[block].start))
 		*rank = RANK_LATER_USE;
 	else
 		return false;

@@ -11,8 +11,8 @@ struct claim {
 	struct claim *next;	/* about the same terms */
 	struct pointee pointee; /* of the terms alone, without any constant */
 	u64 piece_offset,
-		piece_size; /* the part of the type that it is true of; the size may be 0 */
-	u32 home;	    /* the block that defines the last of its terms */
+		piece_size;	  /* the part of the type that it is true of; the size may be 0 */
+	const struct span *after; /* the post-dominance that applies to it */
 	bool is_variable;
 	u8 depth; /* of the innermost scope that makes it */
 	VECTOR(struct span) reach;

@@ -10,6 +10,7 @@ struct direction {
 	index_list exits;
 	u32 *order, *rank, *root, *parent;
 	u32 ordered;
+	const struct span *dominators; /* if set, an edge that closes a loop leads to the exit */
 };
 
 static bool is_exit(const struct graph *graph, u32 block)
@@ -27,6 +28,20 @@ static bool is_exit(const struct graph *graph, u32 block)
 	return last->insn.control == CONTROL_RETURN || graph_is_call(graph, at->end - 1);
 }
 
+static bool closes_loop(const struct direction *direction, const struct edge *edge)
+{
+	return direction->dominators && span_contains(direction->dominators[edge->to],
+						      direction->dominators[edge->from].start);
+}
+
+static bool ends_a_path(const struct direction *direction, u32 block)
+{
+	for (u32 i = 0; i < direction->graph->blocks.items[block].successors.count; i++)
+		if (closes_loop(direction, block_successor(direction->graph, block, i)))
+			return true;
+	return is_exit(direction->graph, block);
+}
+
 /* One neighbour along or against the direction, or NO_INDEX after the last. */
 static u32 neighbour(const struct direction *direction, u32 block, u32 which, bool along)
 {
@@ -37,12 +52,14 @@ static u32 neighbour(const struct direction *direction, u32 block, u32 which, bo
 	if (direction->backwards && !block)
 		return along && which < direction->exits.count ? direction->exits.items[which]
 							       : NO_INDEX;
-	if (!successors)
-		return which < at->predecessors.count ? block_predecessor(graph, block, which)->from
-						      : NO_INDEX;
-	if (which < at->successors.count)
-		return block_successor(graph, block, which)->to;
-	return direction->backwards && which == at->successors.count && is_exit(graph, block)
+	if (which < (successors ? at->successors.count : at->predecessors.count)) {
+		const struct edge *edge = successors ? block_successor(graph, block, which)
+						     : block_predecessor(graph, block, which);
+
+		return closes_loop(direction, edge) ? 0 : successors ? edge->to : edge->from;
+	}
+	return successors && direction->backwards && which == at->successors.count &&
+			       is_exit(graph, block)
 		       ? 0
 		       : NO_INDEX;
 }
@@ -148,16 +165,17 @@ static struct span *number_trees(const struct direction *direction)
 	return spans;
 }
 
-static struct span *dominate(const struct graph *graph, u32 *order, const u32 *forward_order)
+static struct span *dominate(const struct graph *graph, u32 *order, const u32 *forward_order,
+			     const struct span *dominators)
 {
 	size_t count = graph->blocks.count;
 	AUTO_FREE u32 *work = xcalloc(count * 3, sizeof(*work));
-	struct direction direction = { graph,	     forward_order,    {}, order, work,
-				       work + count, work + 2 * count, 0 };
+	struct direction direction = { graph,	     forward_order,    {}, order,     work,
+				       work + count, work + 2 * count, 0,  dominators };
 
 	memset(work, 0xff, count * 3 * sizeof(*work));
 	for (u32 i = 0; i < count && direction.backwards; i++)
-		if (is_exit(graph, i))
+		if (ends_a_path(&direction, i))
 			vector_push(&direction.exits, i);
 	claim_trees(&direction, forward_order);
 	while (refine_parents(&direction))
@@ -166,67 +184,41 @@ static struct span *dominate(const struct graph *graph, u32 *order, const u32 *f
 	return number_trees(&direction);
 }
 
-static u32 outermost_loop(const struct dominance *dominance, u32 block)
+/* Everything that the order puts between the two ends of an edge that leads back. */
+static bool find_loops(struct dominance *dominance, const struct graph *graph, const u32 *ranks)
 {
-	while (dominance->loops[block] != NO_INDEX)
-		block = dominance->loops[block];
-	return block;
-}
+	u32 loop_end = 0;
 
-static void push_dominated_predecessors(const struct dominance *dominance,
-					const struct graph *graph, u32 block, u32 header,
-					index_list *pending)
-{
-	for (u32 i = 0; i < graph->blocks.items[block].predecessors.count; i++) {
-		u32 from = block_predecessor(graph, block, i)->from;
+	for (u32 i = 0; i < graph->blocks.count; i++) {
+		u32 block = dominance->order[i];
 
-		if (span_contains(dominance->before[header], dominance->before[from].start))
-			vector_push(pending, from);
-	}
-}
+		for (u32 j = 0; j < graph->blocks.items[block].predecessors.count; j++) {
+			u32 from = block_predecessor(graph, block, j)->from;
 
-/* Inner loops first, each by walking back from the edges that close it. */
-static void find_loops(struct dominance *dominance, const struct graph *graph)
-{
-	index_list pending = {};
-
-	memset(dominance->loops, 0xff, graph->blocks.count * sizeof(u32));
-	for (size_t i = graph->blocks.count; i--;) {
-		u32 header = dominance->order[i];
-
-		push_dominated_predecessors(dominance, graph, header, header, &pending);
-		dominance->heads_loop[header] = pending.count;
-		while (pending.count) {
-			u32 block = outermost_loop(dominance, vector_pop(&pending));
-
-			if (block == header)
-				continue;
-			dominance->loops[block] = header;
-			push_dominated_predecessors(dominance, graph, block, header, &pending);
+			if (ranks[from] >= i &&
+			    span_contains(dominance->before[block], dominance->before[from].start))
+				loop_end = MAX(loop_end, ranks[from] + 1);
 		}
+		dominance->in_loop[block] = i < loop_end;
 	}
-	vector_free(&pending);
-}
-
-bool shares_loops(const struct dominance *dominance, u32 block, u32 other)
-{
-	u32 header = dominance->heads_loop[block] ? block : dominance->loops[block];
-
-	while (other != header && other != NO_INDEX)
-		other = dominance->loops[other];
-	return other == header;
+	return loop_end;
 }
 
 void dominance_build(struct dominance *dominance, const struct graph *graph)
 {
-	AUTO_FREE u32 *backward_order = xcalloc(graph->blocks.count, sizeof(u32));
+	size_t count = graph->blocks.count;
+	AUTO_FREE u32 *backward_order = xcalloc(count, sizeof(u32));
+	AUTO_FREE u32 *ranks = xcalloc(count, sizeof(u32));
 
-	dominance->order = xcalloc(graph->blocks.count, sizeof(u32));
-	dominance->before = dominate(graph, dominance->order, NULL);
-	dominance->after = dominate(graph, backward_order, dominance->order);
-	dominance->loops = xcalloc(graph->blocks.count, sizeof(u32));
-	dominance->heads_loop = xcalloc(graph->blocks.count, sizeof(bool));
-	find_loops(dominance, graph);
+	*dominance = (struct dominance){ .order = xcalloc(count, sizeof(u32)),
+					 .in_loop = xcalloc(count, sizeof(bool)) };
+	dominance->before = dominate(graph, dominance->order, NULL, NULL);
+	dominance->after = dominate(graph, backward_order, dominance->order, NULL);
+	for (u32 i = 0; i < count; i++)
+		ranks[dominance->order[i]] = i;
+	if (find_loops(dominance, graph, ranks))
+		dominance->after_in_turn =
+			dominate(graph, backward_order, dominance->order, dominance->before);
 }
 
 void dominance_free(struct dominance *dominance)
@@ -234,6 +226,6 @@ void dominance_free(struct dominance *dominance)
 	free(dominance->order);
 	free(dominance->before);
 	free(dominance->after);
-	free(dominance->loops);
-	free(dominance->heads_loop);
+	free(dominance->after_in_turn);
+	free(dominance->in_loop);
 }

@@ -13,12 +13,16 @@ struct span {
  * span; its own is the span's start.
  */
 struct dominance {
-	u32 *order; /* every block, each after its predecessors except along loops; entry's first */
-	struct span *before; /* for each block: those that it always runs before */
-	struct span *after;  /* those that it always runs after, exceptions and aborts aside */
-	u32 *loops; /* the header of the innermost loop around it, other than its own; or NO_INDEX
-		     */
-	bool *heads_loop;
+	/* Every block, each after its predecessors except along loops; the entry's first. */
+	u32 *order;
+	/* For each block, those that it always runs before. */
+	struct span *before;
+	/* Those that it always runs after, exceptions and aborts aside. */
+	struct span *after;
+	/* The same, before any loop goes round. NULL if there are no loops. */
+	struct span *after_in_turn;
+	/* Whether it may be in a loop. */
+	bool *in_loop;
 };
 
 void dominance_build(struct dominance *dominance, const struct graph *graph);
@@ -28,6 +32,3 @@ static inline bool span_contains(struct span span, u32 number)
 {
 	return number >= span.start && number < span.end;
 }
-
-/* Whether the second block is in every loop that the first is in. */
-bool shares_loops(const struct dominance *dominance, u32 block, u32 other);

@@ -199,6 +199,8 @@ size_t function_memory(const struct function *function)
 	       vector_bytes(&graph->blocks) + vector_bytes(&graph->incoming) +
 	       vector_bytes(&function->plans) + vector_bytes(&function->calls) +
 	       vector_bytes(&function->arguments) + vector_bytes(&function->objects) +
+	       vector_bytes(&function->saved) +
+	       graph->blocks.count * sizeof(*function->block_numbers) +
 	       graph->instructions.count *
 		       (sizeof(*function->first_plans) + sizeof(*function->frame_pointers));
 }
@@ -227,12 +229,17 @@ static void add_saved_registers(const struct function *function, u32 instruction
 				       : span_contains(saved->dominated,
 						       function->block_numbers[block].start);
 
+		/* Saves on separate paths may each have run, unless the frame is still to be made.
+		 */
+		if (!has_run && all[saved->instruction].block != block && saved->offset >= stack)
+			rule->lost |= REGISTER_BIT(saved->reg);
 		if (!has_run || (stack > REALIGNED_FRAME / 2 && saved->offset < stack) ||
 		    (rule->saved & REGISTER_BIT(saved->reg)))
 			continue;
 		rule->saved |= REGISTER_BIT(saved->reg);
 		rule->saved_at[saved->reg] = saved->offset;
 	}
+	rule->lost &= ~rule->saved;
 }
 
 bool function_frame_rule(const struct function *function, u32 instruction, struct frame_rule *rule)
@@ -250,6 +257,9 @@ bool function_frame_rule(const struct function *function, u32 instruction, struc
 		.return_address_at = -arch->entry_frame_size,
 	};
 	add_saved_registers(function, instruction, rule);
+	if (arch->link_register != REGISTER_NONE &&
+	    (rule->lost & REGISTER_BIT(arch->link_register)))
+		return false;
 	if (arch->link_register != REGISTER_NONE &&
 	    (rule->saved & REGISTER_BIT(arch->link_register))) {
 		rule->return_address_saved = true;

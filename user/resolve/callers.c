@@ -79,6 +79,8 @@ static void offer_object(struct inquiry *inquiry, struct routine *caller,
 	struct position at = passed->pointee.at;
 	const char *via = NULL;
 
+	inquiry->library->active = caller->object->module;
+
 	if (!type_is_aggregate(at.type))
 		via = describe_via(&inquiry->library->catalog, caller->function, passed->via,
 				   &passed->pointee.origin);
@@ -220,6 +222,7 @@ void ask_callers(struct inquiry *inquiry)
 	bool following = trail.candidates;
 	struct stack_frame frame;
 
+	inquiry->library->active = inquiry->routine->object->module;
 	if ((!following && !on_stack) || !unwind_start(inquiry, &frame))
 		return;
 	for (int depth = 0; !on_stack || !offer_frame_objects(inquiry, &frame); depth++) {

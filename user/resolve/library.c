@@ -230,6 +230,7 @@ static struct object *open_object(struct library *library, struct module *module
 
 	*holding = (struct holding){ library, object, history };
 	module->analysis = holding;
+	object->module = module;
 	vector_push(&library->open, module);
 	history->opened_at = library->now;
 	note_problem(library, object);
@@ -270,6 +271,7 @@ struct spot *library_spot(struct library *library, struct object *object, u64 ad
 	if (spot)
 		return spot;
 	library->loading = object->name;
+	library->active = object->module;
 	spot = object_spot(object, address);
 	library->loading = NULL;
 	library->grew = true;

@@ -35,6 +35,7 @@ struct spot {
 };
 
 struct object {
+	struct module *module; /* NULL outside a library */
 	struct image *image;
 	struct program *program;
 	struct catalog *catalog;

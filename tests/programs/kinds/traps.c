@@ -30,6 +30,7 @@ struct rows {
 
 typedef long long vector __attribute__((vector_size(16)));
 
+struct node *next_node(void);
 void take_leaf(struct leaf *leaf);
 void advance(struct cursor *cursor);
 void take_vector(vector value, struct pair *pair, void *second, void *third);
@@ -44,6 +45,16 @@ CASE void use_after_a_loop(struct node *node)
 	while (node->kind)	    // => struct node.kind
 		node = node->child; // => struct node.child
 	take_leaf((struct leaf *)node);
+}
+
+CASE void use_in_some_turns(void)
+{
+	for (;;) {
+		struct node *node = next_node();
+
+		if (!node->kind) // => struct node.kind
+			take_leaf((struct leaf *)node);
+	}
 }
 
 CASE long pointer_that_a_callee_moves(struct pair *pair)
