@@ -7,6 +7,7 @@ import argparse
 import os
 import platform
 import re
+import signal
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -63,6 +64,7 @@ def describe_machine(setup: Setup) -> str:
 
 def main() -> int:
     options, status = parse_options(), 0
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that targets are ended too
     with TemporaryDirectory(prefix="dtlive-bench-") as scratch:
         setup = Setup(options.dtlive, options.perf, options.python, options.vmlinux,
                       options.corpus, options.quick, Path(scratch))

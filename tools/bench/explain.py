@@ -1,12 +1,13 @@
 """The benchmarks of `dtlive explain`, which is the analysis without the sampling."""
 import collections
+import json
 import random
 import statistics
 from pathlib import Path
 from typing import Iterator
 
 from ..accuracy.corpus import PROGRAMS, built
-from ..accuracy.score import explain, split_notes
+from ..accuracy.score import split_notes
 from ..guest.host import run
 from ..guest.kernel import Kernel
 from . import peer
@@ -56,7 +57,8 @@ def random_functions(binary: Path) -> list[str]:
 def functions(setup: Setup) -> Iterator[Row]:
     binary = kernel_file(setup)
     names = random_functions(binary)
-    addresses = sorted({int(row["insn"], 16) for row in explain(setup.dtlive, binary, *names)})
+    rows = run(str(setup.dtlive), "explain", "--format", "json", binary, *names).splitlines()
+    addresses = sorted({int(json.loads(row)["insn"], 16) for row in rows})
     ours = cost_of_explaining(setup, binary, *names)
     work = f"Resolve {FUNCTION_COUNT} random functions of vmlinux"
     if not setup.perf:

@@ -46,11 +46,11 @@ int main(void) {{ return 0; }}
 """
 
 
-def sampling(setup: Setup, target: Command, rate: int = 997) -> Cost:
-    """The target prints its PIDs once it has grown."""
+def sampling(setup: Setup, target: Command) -> Cost:
+    """The target prints its PIDs once it has grown. The rate is high so as to find most parts."""
     with running(target) as program:
         pids = program.expect(rb"[\d,]+(?= ready)").decode()
-        return measure([setup.dtlive, "-p", pids, "-u", "-F", str(rate), "-d", "2",
+        return measure([setup.dtlive, "-p", pids, "-u", "-F", "10000", "-d", "2",
                         "--format", "json"])
 
 
@@ -79,9 +79,8 @@ def mappings(setup: Setup) -> Iterator[Row]:
 
 
 def types(setup: Setup) -> Iterator[Row]:
-    """At a rate that finds most of them."""
     yield grown("types", 1000, lambda n: sampling(
-        setup, [compiled("types", many_types(n), *QUICK_BUILD)], rate=20_000))
+        setup, [compiled("types", many_types(n), *QUICK_BUILD)]))
 
 
 def length(setup: Setup) -> Iterator[Row]:

@@ -24,13 +24,13 @@ static __attribute__((noinline)) void count(struct counter *counter)
 		counter->value++;
 }
 
-/* A millisecond or so at a time, so that all together need about one CPU however many they are. */
+/* A little at a time, so that all together need part of one CPU however many they are. */
 static void *work(void *unused)
 {
 	struct counter counter = {};
 
 	do {
-		for (int i = 0; i < 500; i++)
+		for (int i = 0; i < 100; i++)
 			count(&counter);
 	} while (!usleep(wanted * 1000));
 	return unused;
