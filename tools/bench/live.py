@@ -57,7 +57,8 @@ def watching(setup: Setup, command: Command) -> Watching:
 
 def watch(setup: Setup) -> Iterator[Row]:
     theirs = str(watching(setup, peer.top(setup.perf))) if setup.perf else ""
-    for view, options in (("full screen", []), ("`-i 1s`", ["-i", "1s"])):
+    views: dict[str, Command] = {"full screen": [], "`-i 1s`": ["-i", "1s"]}
+    for view, options in views.items():
         ours = watching(setup, [setup.dtlive, *options])
         yield Row(f"Watching {setup.python.name} at 997 Hz, {view}", str(ours), theirs,
                   "≤ 1% of a core warm, ≤ 100 MB", ours.warm <= 1 and ours.megabytes <= 100)
@@ -76,19 +77,19 @@ def bpf(setup: Setup) -> Iterator[Row]:
 
 def slowdown(setup: Setup) -> Iterator[Row]:
     """The three take turns, so that a drift in the machine's speed touches all alike."""
-    output = setup.scratch / "pace"
+    output = setup.scratch / "lost"
 
-    def pace(profiler: Command) -> int:
+    def percent_lost(profiler: Command) -> float:
         measure([*profiler, own_program("steady")], output)
-        return int(output.read_text())
+        return int(output.read_text()) / 10_000
 
     ours, theirs = [], []
     for _ in setup.rounds(9):
-        alone = pace([])
-        ours.append(100 * (pace([setup.dtlive, "-o", "/dev/null", "--"]) / alone - 1))
+        alone = percent_lost([])
+        ours.append(percent_lost([setup.dtlive, "-o", "/dev/null", "--"]) - alone)
         if setup.perf:
-            under_perf = pace([*peer.record(setup.perf, setup.scratch / "perf.data"), "--"])
-            theirs.append(100 * (under_perf / alone - 1))
+            record = peer.record(setup.perf, setup.scratch / "perf.data")
+            theirs.append(percent_lost([*record, "--"]) - alone)
 
     def spread(values: list[float]) -> float:
         middle = statistics.median(values)

@@ -1,17 +1,15 @@
 /*
- * Does the same slice of work many times, and prints the median time of one, in nanoseconds. A
- * slice is long enough to take several samples, and the median ignores those that were preempted.
+ * Prints the millionths of its time that go to interruptions, which it sees as gaps in the clock.
+ * Timing fixed work would also count a sample's cache misses, but a virtual machine's speed drifts
+ * by far more than any sampler costs. The median slice is one that was not preempted.
  */
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
 #define SLICES 101
-#define STEPS 3000000
-
-/* Fills a level 1 cache, so that what a sample evicts is missed. */
-static volatile uint64_t table[4096];
+#define SLICE_NANOSECONDS 10000000
+#define SHORTEST_GAP_NANOSECONDS 500
 
 static long now(void)
 {
@@ -19,6 +17,19 @@ static long now(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &time);
 	return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+static long lost_in_slice(void)
+{
+	long began = now(), last = began, lost = 0;
+
+	while (last - began < SLICE_NANOSECONDS) {
+		long gap = now() - last;
+
+		lost += gap >= SHORTEST_GAP_NANOSECONDS ? gap : 0;
+		last += gap;
+	}
+	return lost * 1000000 / (last - began);
 }
 
 static int compare(const void *left, const void *right)
@@ -30,19 +41,11 @@ static int compare(const void *left, const void *right)
 
 int main(void)
 {
-	long times[SLICES];
-	uint64_t state = 1;
+	long lost[SLICES];
 
-	for (size_t i = 0; i < sizeof(table) / sizeof(*table); i++)
-		table[i] = 2 * i + 1;
-	for (int slice = 0; slice < SLICES; slice++) {
-		long began = now();
-
-		for (int step = 0; step < STEPS; step++)
-			state = state * 0x5851f42d4c957f2d + table[state >> 52];
-		times[slice] = now() - began;
-	}
-	qsort(times, SLICES, sizeof(*times), compare);
-	printf("%ld\n", times[SLICES / 2]);
+	for (int slice = 0; slice < SLICES; slice++)
+		lost[slice] = lost_in_slice();
+	qsort(lost, SLICES, sizeof(*lost), compare);
+	printf("%ld\n", lost[SLICES / 2]);
 	return 0;
 }
