@@ -7,6 +7,10 @@ MARKERS ?= not guest and not browser and not fuzz
 TEST_ENVIRONMENT = BUILD=$(BUILD) PYTHONDONTWRITEBYTECODE=1 ASAN_OPTIONS=exitcode=99 \
 	UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 TSAN_OPTIONS=exitcode=99:halt_on_error=1
 
+ASAN_BUILD = BUILD=$(BUILD)/asan \
+	CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
+TSAN_BUILD = BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread'
+
 check: $(BUILD)/dtlive unit-tests demo-programs ## run the tests, and install nothing
 	$(AS_ROOT) env $(TEST_ENVIRONMENT) $(PYTHON) -m pytest -q -m '$(MARKERS)' $(PYTEST_FLAGS)
 
@@ -19,14 +23,20 @@ test: guest-setup ## install what is missing, build, and run the tests, with two
 	@$(MAKE) -s $(JOBS) check MARKERS='not browser and not fuzz and not (guest and matrix)'
 
 test-asan: test-setup ## the tests under AddressSanitizer and UndefinedBehaviorSanitizer
-	@$(MAKE) -s $(JOBS) check BUILD=$(BUILD)/asan MARKERS='$(MARKERS) and not matrix and not release' \
-		CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all'
+	@$(MAKE) -s $(JOBS) check $(ASAN_BUILD) MARKERS='$(MARKERS) and not matrix and not release'
 
 test-tsan: test-setup ## the threaded parts under ThreadSanitizer
-	@$(MAKE) -s $(JOBS) check BUILD=$(BUILD)/tsan MARKERS=threads CFLAGS='-O1 -g -fsanitize=thread'
+	@$(MAKE) -s $(JOBS) check $(TSAN_BUILD) MARKERS=threads
 
 test-browser: test-setup ## open the HTML report in Chromium
 	@tools/dependencies install browser
 	@$(MAKE) -s $(JOBS) check MARKERS=browser
 
-.PHONY: check test-setup test test-asan test-tsan test-browser
+# What CI's later stages need, with no test run and nothing installed.
+ahead:
+	@$(MAKE) $(BUILD)/asan/dtlive unit-tests $(ASAN_BUILD)
+	@$(MAKE) $(BUILD)/tsan/dtlive unit-tests $(TSAN_BUILD)
+	@$(MAKE) fuzzers BUILD=$(FUZZ) CC=$(CLANG) CFLAGS='$(FUZZ_CFLAGS)'
+	@$(MAKE) lint-tidy
+
+.PHONY: ahead check test-setup test test-asan test-tsan test-browser
