@@ -10,7 +10,6 @@ void buffer_make_room(struct buffer *buffer, size_t size)
 	buffer->bytes = vector_grow(buffer->bytes, &buffer->capacity, buffer->size + size + 1, 1);
 }
 
-
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
 	for (size_t wanted = 64;;) {

@@ -219,7 +219,8 @@ static void split_into_blocks(struct builder *builder)
 		struct instruction *at = &graph->instructions.items[i];
 		bool reached = builder->is_target[i] || (i && falls_through(builder, i - 1) &&
 							 !vector_last(&graph->blocks)->padding);
-		bool padding = !reached && ((at->insn.flags & INSN_NOP) || at->insn.control == CONTROL_TRAP);
+		bool padding = !reached &&
+			       ((at->insn.flags & INSN_NOP) || at->insn.control == CONTROL_TRAP);
 
 		if (starts || builder->is_target[i] ||
 		    padding != vector_last(&graph->blocks)->padding)

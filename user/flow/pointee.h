@@ -37,7 +37,7 @@ enum origin_kind {
 	ORIGIN_STORE,
 	ORIGIN_RETURN,
 	ORIGIN_CONSTRUCTION, /* a class's vtable pointer is stored in it */
-	ORIGIN_LAYOUT, /* just one struct embeds its known type and fits the accesses */
+	ORIGIN_LAYOUT,	     /* just one struct embeds its known type and fits the accesses */
 };
 
 struct origin {

@@ -47,7 +47,6 @@ const struct member *type_members(struct type *type, size_t *count)
 	return type->members;
 }
 
-
 /*
  * A scalar member counts by kind and size alone. Compilers spell scalars differently ("long int",
  * "long"), and one struct must get one ID from all of them, and from DWARF and BTF alike.
