@@ -22,8 +22,9 @@ CLASSES = ("typed", "frame", "untyped", "no_access", "unplaced")
 FREQUENCY = 997
 EVENTS = {"cpu-clock": ["-F", str(FREQUENCY)], "page-faults": ["-c", "1", "-u"]}
 
-# From the run's middle third to its last. The first is for caches to fill.
-MOST_GROWTH = 0.05
+# From the run's middle third to its last; the first is for caches to fill. Files are kept open for
+# a while, so their number follows the storm's pace. A steady leak would add half.
+MOST_GROWTH = {"resident KB": 1.05, "descriptors": 1.25, "mappings": 1.25}
 CPU_TOLERANCE = 0.2
 
 
@@ -99,7 +100,7 @@ def judge(watcher: Watcher, beacons: int, cpu_seconds: float) -> Iterator[tuple[
     for name, values in watcher.gauges.items():
         third = len(values) // 3
         peaks = max(values[:third]), max(values[third:-third]), max(values[-third:])
-        yield peaks[2] <= peaks[1] * (1 + MOST_GROWTH), f"{name}, peak in each third: {peaks}"
+        yield peaks[2] <= peaks[1] * MOST_GROWTH[name], f"{name}, peak in each third: {peaks}"
     counts = count(watcher.output)
     yield not counts["unbalanced"], (
         f"{counts['dumps']} dumps, {counts['unbalanced']} that do not add up: "
@@ -122,7 +123,8 @@ def soak(options: argparse.Namespace, stack: contextlib.ExitStack) -> bool:
     with subprocess.Popen([program, library, str(options.rate)], stdin=subprocess.PIPE,
                           stdout=subprocess.PIPE,
                           preexec_fn=lambda: (group / "cgroup.procs").write_text("0")) as storm:
-        for _ in range(options.seconds):
+        end = time.monotonic() + options.seconds
+        while time.monotonic() < end:
             time.sleep(1)
             for watcher in watchers:
                 watcher.measure()
@@ -147,8 +149,8 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=900, help="how long (default 900)")
     parser.add_argument("--rate", type=int, default=20, help="rounds a second (default 20)")
     options = parser.parse_args()
-    if options.seconds < 3 or not 0 < options.rate <= 1000:
-        parser.error("give at least 3 seconds, and a rate from 1 to 1000")
+    if options.seconds < 10 or not 0 < options.rate <= 1000:
+        parser.error("give at least 10 seconds, and a rate from 1 to 1000")
     with contextlib.ExitStack() as stack:
         sys.exit(0 if soak(options, stack) else 1)
 

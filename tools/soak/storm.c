@@ -22,7 +22,7 @@ struct beacon {
 	long turns;
 };
 
-__attribute__((noipa)) static void light(struct beacon *beacon)
+__attribute__((noinline)) static void light(struct beacon *beacon)
 {
 	beacon->lit = 1;
 	for (int i = 0; i < 20000; i++)
