@@ -11,7 +11,8 @@ C_SOURCES = [*C_CASES, KINDS / "other_unit.c"]
 CLASSES = KINDS / "classes.cc"
 
 
-@pytest.mark.parametrize("level", ["-O0", "-O1", "-O2", "-O3", "-Os"])
+@pytest.mark.parametrize("level", ["-O2", *(pytest.param(level, marks=pytest.mark.matrix)
+                                            for level in ("-O0", "-O1", "-O3", "-Os"))])
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("machine", MACHINES)
 def test_c(tmp_path, machine, compiler, level):

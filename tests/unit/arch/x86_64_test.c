@@ -136,7 +136,7 @@ FORMS_TEST(kernel, &arch_x86_64, true, render_ops,
 	{ "incl %gs:0x100(%rip)", "update4 _ gs:@0x10107" },
 	{ "rdgsbase %rax", "set8 rax gs" },
 	{ "hlt", "" },
-	{ "sti", "unmasks" },
+	{ "sti", "unmasks late" },
 	{ "popf", "load8 _ rsp; set8 rsp rsp+8; unmasks" })
 
 FORMS_TEST(text, &arch_x86_64, false, render_text,
