@@ -13,6 +13,15 @@ pytest.register_assert_rewrite("support")
 import support  # noqa: E402
 
 
+@pytest.fixture(autouse=True)
+def time_limit():
+    """A test that hangs fails, and the rest still run. Guests boot before it starts."""
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail("took more than three minutes"))
+    signal.alarm(180)
+    yield
+    signal.alarm(0)
+
+
 @pytest.fixture(scope="session")
 def build(tmp_path_factory):
     """build("chase.c", compiler="gcc", flags="-O2 -g") gives the binary, compiled once.
