@@ -158,6 +158,8 @@ static void analyse(struct function *function, const struct function_info *info,
 	frame_free(&analysis.frame);
 	dominance_free(&analysis.dominance);
 	graph_trim(graph);
+	vector_shrink(&function->plans);
+	vector_shrink(&function->arguments);
 }
 
 struct function *function_analyse(struct program *program, const struct symbol *part,

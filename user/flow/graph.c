@@ -415,6 +415,8 @@ void graph_trim(struct graph *graph)
 		at->insn.ops = NULL;
 	vector_free(&graph->ops);
 	vector_free(&graph->outgoing);
+	vector_shrink(&graph->instructions);
+	vector_shrink(&graph->blocks);
 }
 
 void graph_free(struct graph *graph)

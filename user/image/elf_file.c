@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <zstd.h>
 
-#include "image/cursor.h"
+#include "base/cursor.h"
 
 #define COMPRESSION_ZSTD 2
 #define MAX_COMPRESSION_RATIO 1032 /* the most that DEFLATE can reach */

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "base/cursor.h"
 #include "base/vector.h"
-#include "image/cursor.h"
 
 struct frame_span {
 	u64 start;

@@ -4,6 +4,9 @@
 #include "base/vector.h"
 #include "types/type.h"
 
+/* Linkers move the code that they discard to 0 or 1. */
+#define FIRST_REAL_ADDRESS 2
+
 struct address_range {
 	u64 start, end;
 };

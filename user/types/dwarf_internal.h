@@ -7,6 +7,7 @@
 #include "base/arena.h"
 #include "base/map.h"
 #include "types/debug_info.h"
+#include "types/line_table.h"
 
 /* Deeper nesting than this, of scopes or of references, is taken for damage. */
 #define DWARF_MAX_DEPTH 128
@@ -33,12 +34,13 @@ struct namespace_scope {
 struct dwarf_unit {
 	Dwarf_Die die; /* the split unit, where there is one */
 	int language;
-	bool indexed, searched_deeply, has_variables;
+	bool indexed, searched_deeply, has_variables, has_lines;
 	bool damaged; /* types are read once, so only the first function to use one would notice */
 	VECTOR(struct unit_entry) entries; /* in file order; only types, variables and scopes */
 	die_ranges functions;
 	die_ranges variables, thread_variables; /* `end` is found on demand */
 	struct map declarations; /* hash of a linkage name → Dwarf_Die, of a variable or callee */
+	struct line_table lines;
 	struct map unplaced; /* the same, of a variable that is thread-local or has no location */
 };
 
@@ -55,6 +57,8 @@ struct dwarf_reader {
 	struct type_reader types;
 	Dwarf *dwarf;
 	u64 bias;
+	struct cursor info;
+	struct line_sections line_sections;
 	struct arena arena;
 	struct map units; /* Dwarf_CU → struct dwarf_unit */
 	struct map types_by_die;
@@ -103,6 +107,7 @@ Dwarf_Die *unit_function_at(struct dwarf_reader *reader, struct dwarf_unit *unit
 void unit_add_variable(struct dwarf_unit *unit, Dwarf_Die *variable);
 void unit_declare(struct dwarf_reader *reader, struct dwarf_unit *unit, Dwarf_Die *die);
 Dwarf_Die *unit_declaration(struct dwarf_unit *unit, const char *name);
+struct source_line unit_line_at(struct dwarf_reader *reader, struct dwarf_unit *unit, u64 address);
 void units_free(struct dwarf_reader *reader);
 
 /* dwarf_search.c: definitions in other units. */

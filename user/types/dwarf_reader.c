@@ -1,6 +1,8 @@
 #include "types/dwarf_reader.h"
 
 #include "base/hash.h"
+#include <gelf.h>
+
 #include "types/dwarf_internal.h"
 
 #define LARGEST_PATCH_AREA 16
@@ -250,18 +252,8 @@ static struct source_line find_line(struct debug_info *debug, u64 address)
 {
 	struct dwarf_reader *reader = reader_of(debug);
 	struct dwarf_unit *unit = unit_at(reader, address - reader->bias);
-	Dwarf_Line *line = unit ? dwarf_getsrc_die(&unit->die, address - reader->bias) : NULL;
-	Dwarf_Attribute directory;
-	int number;
 
-	if (!line || dwarf_lineno(line, &number) || number <= 0)
-		return (struct source_line){};
-	return (struct source_line){
-		.file = dwarf_linesrc(line, NULL, NULL),
-		.directory = dwarf_formstring(
-			dwarf_attr_integrate(&unit->die, DW_AT_comp_dir, &directory)),
-		.line = number,
-	};
+	return unit ? unit_line_at(reader, unit, address - reader->bias) : (struct source_line){};
 }
 
 static size_t memory(const struct debug_info *debug)
@@ -284,6 +276,32 @@ static void destroy(struct debug_info *debug)
 	free(reader);
 }
 
+/* As libdw sees it, so inflated and relocated. `name` is what follows ".debug" or ".zdebug". */
+static struct cursor find_section(Dwarf *dwarf, const char *name)
+{
+	Elf *elf = dwarf_getelf(dwarf);
+	size_t names = 0;
+	GElf_Shdr header;
+
+	elf_getshdrstrndx(elf, &names);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const char *whole = gelf_getshdr(section, &header)
+					    ? elf_strptr(elf, names, header.sh_name)
+					    : NULL;
+
+		if (!whole || !(starts_with(whole, ".debug_") || starts_with(whole, ".zdebug_")) ||
+		    !same_text(strchr(whole, '_'), name))
+			continue;
+
+		const Elf_Data *data = elf_getdata(section, NULL);
+
+		if (data && data->d_buf)
+			return (struct cursor){ data->d_buf, (u8 *)data->d_buf + data->d_size,
+						false };
+	}
+	return (struct cursor){ (const u8 *)name, (const u8 *)name, false };
+}
+
 struct debug_info *dwarf_reader_create(struct Dwarf *dwarf, u64 bias)
 {
 	struct dwarf_reader *reader = xcalloc(1, sizeof(*reader));
@@ -301,5 +319,9 @@ struct debug_info *dwarf_reader_create(struct Dwarf *dwarf, u64 bias)
 	reader->types = (struct type_reader){ read_type_parts, read_type_name, search_definition };
 	reader->dwarf = dwarf;
 	reader->bias = bias;
+	reader->info = find_section(dwarf, "_info");
+	reader->line_sections = (struct line_sections){ find_section(dwarf, "_line"),
+							find_section(dwarf, "_line_str"),
+							find_section(dwarf, "_str") };
 	return &reader->debug;
 }

@@ -1,5 +1,3 @@
-#include <gelf.h>
-
 #include "base/hash.h"
 #include "types/dwarf_internal.h"
 
@@ -17,21 +15,6 @@ struct named_die {
 	Dwarf_Die die;
 	struct named_die *next;
 };
-
-static size_t info_size(Dwarf *dwarf)
-{
-	Elf *elf = dwarf_getelf(dwarf);
-	size_t names;
-	GElf_Shdr header;
-
-	if (!elf || elf_getshdrstrndx(elf, &names))
-		return 0;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		if (gelf_getshdr(section, &header) &&
-		    same_text(elf_strptr(elf, names, header.sh_name), ".debug_info"))
-			return header.sh_size;
-	return 0;
-}
 
 static void take_in_unit(struct dwarf_reader *reader, struct dwarf_unit *unit)
 {
@@ -76,7 +59,7 @@ static bool take_in_next_unit(struct dwarf_reader *reader)
 
 static bool take_in_all_if_quick(struct dwarf_reader *reader)
 {
-	if (!reader->whole.complete && info_size(reader->dwarf) <= QUICK_SEARCH_BYTES)
+	if (!reader->whole.complete && cursor_left(&reader->info) <= QUICK_SEARCH_BYTES)
 		while (take_in_next_unit(reader))
 			;
 	return reader->whole.complete;

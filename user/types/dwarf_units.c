@@ -4,9 +4,6 @@
 /* What libdw keeps for a unit that has been read: mostly its abbreviations. */
 #define LIBRARY_BYTES_PER_UNIT (32 << 10)
 
-/* Linkers move the code that they discard to 0 or 1. */
-#define FIRST_REAL_ADDRESS 2
-
 struct dwarf_unit *unit_of(struct dwarf_reader *reader, Dwarf_Die *die)
 {
 	struct dwarf_unit *unit = map_get(&reader->units, (uintptr_t)die->cu);
@@ -286,6 +283,27 @@ Dwarf_Die *unit_declaration(struct dwarf_unit *unit, const char *name)
 	return name ? map_get(&unit->declarations, hash_text(0, name)) : NULL;
 }
 
+struct source_line unit_line_at(struct dwarf_reader *reader, struct dwarf_unit *unit, u64 address)
+{
+	Dwarf_Attribute attribute;
+	const char *directory =
+		dwarf_formstring(dwarf_attr_integrate(&unit->die, DW_AT_comp_dir, &attribute));
+	Dwarf_Word offset;
+
+	if (!unit->has_lines &&
+	    !dwarf_formudata(dwarf_attr_integrate(&unit->die, DW_AT_stmt_list, &attribute),
+			     &offset)) {
+		line_table_read(&unit->lines, &reader->line_sections, offset, directory);
+		reader->library_memory += line_table_memory(&unit->lines);
+	}
+	unit->has_lines = true;
+
+	struct source_line line = line_table_find(&unit->lines, address, &reader->arena);
+
+	line.directory = line.file ? directory : NULL;
+	return line;
+}
+
 void units_free(struct dwarf_reader *reader)
 {
 	map_for_each(entry, &reader->units) {
@@ -296,6 +314,7 @@ void units_free(struct dwarf_reader *reader)
 		vector_free(&unit->variables);
 		vector_free(&unit->thread_variables);
 		map_free(&unit->declarations);
+		line_table_free(&unit->lines);
 		map_free(&unit->unplaced);
 	}
 	map_free(&reader->units);
