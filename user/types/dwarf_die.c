@@ -1,3 +1,4 @@
+#include "base/hash.h"
 #include "types/dwarf_internal.h"
 
 void note_damage(struct dwarf_reader *reader, const char *what)
@@ -41,6 +42,12 @@ bool die_flag(Dwarf_Die *die, int name)
 	       flag;
 }
 
+bool die_only_declares(Dwarf_Die *variable)
+{
+	return dwarf_hasattr(variable, DW_AT_declaration) &&
+	       !dwarf_hasattr(variable, DW_AT_location);
+}
+
 const char *die_linkage_name(Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
@@ -69,4 +76,13 @@ bool die_next_sibling(struct dwarf_reader *reader, Dwarf_Die *die)
 	if (status <= 0)
 		note_damage(reader, "an entry cannot be read");
 	return false;
+}
+
+void names_add(struct dwarf_reader *reader, struct map *names, const char *name, Dwarf_Die *die)
+{
+	u64 key = hash_text(0, name);
+	struct named_die named = { { die->addr, die->cu }, map_get(names, key) };
+
+	if (name)
+		map_put(names, key, arena_copy(&reader->arena, &named, sizeof(named)));
 }

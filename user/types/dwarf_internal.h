@@ -12,6 +12,10 @@
 /* Deeper nesting than this, of scopes or of references, is taken for damage. */
 #define DWARF_MAX_DEPTH 128
 
+/* What libdw keeps for a unit: some abbreviations at first, and later all, with locations. */
+#define LIBRARY_BYTES_PER_SEEN_UNIT (2 << 10)
+#define LIBRARY_BYTES_PER_USED_UNIT (32 << 10)
+
 struct die_range {
 	u64 start, end;
 	Dwarf_Die die;
@@ -31,6 +35,11 @@ struct namespace_scope {
 	const struct namespace_scope *parent;
 };
 
+/* By address. Each `end` is found on demand. */
+struct static_variables {
+	die_ranges global, thread_local;
+};
+
 struct dwarf_unit {
 	Dwarf_Die die; /* the split unit, where there is one */
 	int language;
@@ -38,18 +47,30 @@ struct dwarf_unit {
 	bool damaged; /* types are read once, so only the first function to use one would notice */
 	VECTOR(struct unit_entry) entries; /* in file order; only types, variables and scopes */
 	die_ranges functions;
-	die_ranges variables, thread_variables; /* `end` is found on demand */
+	struct static_variables variables;
 	struct map declarations; /* hash of a linkage name → Dwarf_Die, of a variable or callee */
 	struct line_table lines;
-	struct map unplaced; /* the same, of a variable that is thread-local or has no location */
+};
+
+/* A Dwarf_Die without its caches, at half the size. */
+struct die_handle {
+	void *addr;
+	Dwarf_CU *cu;
+};
+
+/* In a map from the hash of a name to the first of the DIEs that have it. */
+struct named_die {
+	struct die_handle handle;
+	struct named_die *next;
 };
 
 /* Definitions in every unit that has been taken in so far. */
 struct whole_index {
 	Dwarf_CU *last_unit;
 	bool in_alternate, complete, has_variables;
-	struct map types; /* hash of the unqualified name → struct named_die */
-	die_ranges variables, thread_variables;
+	struct map types; /* by unqualified name */
+	VECTOR(struct die_handle) unread_variables;
+	struct static_variables variables;
 };
 
 struct dwarf_reader {
@@ -63,6 +84,8 @@ struct dwarf_reader {
 	struct map units; /* Dwarf_CU → struct dwarf_unit */
 	struct map types_by_die;
 	struct map definitions; /* hash of a qualified name → struct type, or the declaration */
+	struct map
+		unplaced; /* variables that are thread-local or have no location, by linkage name */
 	die_ranges unit_ranges;
 	bool has_unit_ranges;
 	struct dwarf_unit *current;
@@ -76,6 +99,11 @@ static inline u64 die_identity(const Dwarf_Die *die)
 	return (uintptr_t)die->addr;
 }
 
+static inline Dwarf_Die die_from_handle(struct die_handle handle)
+{
+	return (Dwarf_Die){ .addr = handle.addr, .cu = handle.cu };
+}
+
 static inline bool is_aggregate_tag(int tag)
 {
 	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
@@ -87,9 +115,12 @@ void note_damage(struct dwarf_reader *reader, const char *what);
 bool die_reference(struct dwarf_reader *reader, Dwarf_Die *die, int name, Dwarf_Die *target);
 bool die_number(Dwarf_Die *die, int name, u64 *value);
 bool die_flag(Dwarf_Die *die, int name);
+bool die_only_declares(Dwarf_Die *variable);
 const char *die_linkage_name(Dwarf_Die *die);
 bool die_first_child(struct dwarf_reader *reader, Dwarf_Die *parent, Dwarf_Die *child);
 bool die_next_sibling(struct dwarf_reader *reader, Dwarf_Die *die);
+
+void names_add(struct dwarf_reader *reader, struct map *names, const char *name, Dwarf_Die *die);
 
 #define for_each_child(reader, child, parent)                                                      \
 	for (bool more_ = die_first_child(reader, parent, child); more_;                           \
@@ -100,22 +131,28 @@ bool die_next_sibling(struct dwarf_reader *reader, Dwarf_Die *die);
 struct dwarf_unit *unit_of(struct dwarf_reader *reader, Dwarf_Die *die);
 struct dwarf_unit *unit_at(struct dwarf_reader *reader, u64 address);
 void unit_index(struct dwarf_reader *reader, struct dwarf_unit *unit);
-void unit_index_variables(struct dwarf_reader *reader, struct dwarf_unit *unit);
 Dwarf_Die unit_entry_die(const struct dwarf_unit *unit, const struct unit_entry *entry);
 bool unit_is_c(const struct dwarf_unit *unit);
 Dwarf_Die *unit_function_at(struct dwarf_reader *reader, struct dwarf_unit *unit, u64 address);
-void unit_add_variable(struct dwarf_unit *unit, Dwarf_Die *variable);
 void unit_declare(struct dwarf_reader *reader, struct dwarf_unit *unit, Dwarf_Die *die);
 Dwarf_Die *unit_declaration(struct dwarf_unit *unit, const char *name);
 struct source_line unit_line_at(struct dwarf_reader *reader, struct dwarf_unit *unit, u64 address);
 void units_free(struct dwarf_reader *reader);
+
+/* dwarf_variables.c: variables with static storage. */
+
+void unit_index_variables(struct dwarf_reader *reader, struct dwarf_unit *unit);
+void unit_add_variable(struct dwarf_unit *unit, Dwarf_Die *variable);
+bool find_static_variable(struct dwarf_reader *reader, enum storage storage, u64 address,
+			  const struct symbol_hint *symbol, struct variable *variable);
+void static_variables_free(struct static_variables *variables);
 
 /* dwarf_search.c: definitions in other units. */
 
 struct type *search_definition(struct type_reader *types, struct type *declared);
 struct type *search_type(struct dwarf_reader *reader, const char *name);
 bool search_next_node(struct dwarf_reader *reader, struct type *base, struct container *container);
-bool search_all_units(struct dwarf_reader *reader);
+bool search_all_if_quick(struct dwarf_reader *reader);
 void whole_index_free(struct whole_index *index);
 
 /* dwarf_types.c */

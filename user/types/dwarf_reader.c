@@ -1,6 +1,5 @@
 #include "types/dwarf_reader.h"
 
-#include "base/hash.h"
 #include <gelf.h>
 
 #include "types/dwarf_internal.h"
@@ -138,104 +137,10 @@ static bool describe_callee(struct debug_info *debug, const struct symbol_hint *
 	return true;
 }
 
-static bool variable_in(struct dwarf_reader *reader, const die_ranges *ranges, u64 address,
-			u64 bias, struct variable *variable)
-{
-	size_t before = vector_count_up_to(ranges, address - bias);
-
-	if (!before)
-		return false;
-
-	struct die_range range = ranges->items[before - 1];
-
-	*variable = (struct variable){ range.start + bias,
-				       type_definition(type_of_die(reader, &range.die)),
-				       dwarf_diename(&range.die) };
-	return address - variable->address < variable->type->size;
-}
-
-static bool find_declared(struct dwarf_reader *reader, const struct symbol_hint *symbol,
-			  struct variable *variable)
-{
-	Dwarf_Die *die = symbol ? unit_declaration(reader->current, symbol->name) : NULL;
-
-	if (!die || dwarf_tag(die) != DW_TAG_variable)
-		return false;
-	*variable = (struct variable){ symbol->address, type_definition(type_of_die(reader, die)),
-				       dwarf_diename(die) };
-	/* Another file's static variable may have the same name. Sizes from kallsyms include
-	 * padding. */
-	return !symbol->size || variable->type->size <= symbol->size;
-}
-
-static bool unplaced_in(struct dwarf_reader *reader, struct dwarf_unit *unit,
-			const struct symbol_hint *symbol, struct variable *variable)
-{
-	Dwarf_Die *die = map_get(&unit->unplaced, hash_text(0, symbol->name));
-	struct type *type = die ? type_definition(type_of_die(reader, die)) : NULL;
-
-	if (!type || type->size != symbol->size)
-		return false;
-	*variable = (struct variable){ symbol->address, type, dwarf_diename(die) };
-	return true;
-}
-
-/*
- * A thread-local variable has no location on arm64, and a wrong one in GCC's split DWARF. Then only
- * its symbol places it.
- */
-static bool find_unplaced(struct dwarf_reader *reader, const struct symbol_hint *symbol,
-			  struct variable *variable)
-{
-	VECTOR(struct dwarf_unit *) units = {};
-	struct variable other;
-	bool found = false, ambiguous = false;
-
-	if (!symbol || !symbol->name)
-		return false;
-	if (reader->current && unplaced_in(reader, reader->current, symbol, variable))
-		return true;
-	/* Reading a type may add a unit to the map. */
-	map_for_each(entry, &reader->units)
-		vector_push(&units, entry->value);
-	vector_for_each(unit, &units) {
-		if (!unplaced_in(reader, *unit, symbol, &other))
-			continue;
-		ambiguous |= found && !type_equal(variable->type, other.type);
-		*variable = other;
-		found = true;
-	}
-	vector_free(&units);
-	return found && !ambiguous;
-}
-
 static bool find_variable(struct debug_info *debug, enum storage storage, u64 address,
 			  const struct symbol_hint *symbol, struct variable *variable)
 {
-	struct dwarf_reader *reader = reader_of(debug);
-	struct dwarf_unit *unit = reader->current;
-	bool threads = storage == STORAGE_THREAD;
-	/* Per-CPU addresses that start from zero do not move with the kernel. */
-	bool unmoved = threads || (storage == STORAGE_PER_CPU && address <= UINT32_MAX);
-	u64 bias = unmoved ? 0 : reader->bias;
-	bool placed = !symbol || symbol->defined || !symbol->name;
-
-	if (unit) {
-		unit_index_variables(reader, unit);
-		if (placed &&
-		    variable_in(reader, threads ? &unit->thread_variables : &unit->variables,
-				address, bias, variable))
-			return true;
-		if (find_declared(reader, symbol, variable))
-			return true;
-	}
-	/* Most addresses with no symbol are string literals, and not worth reading every unit. */
-	if (placed && (threads || (symbol && symbol->name)) && search_all_units(reader) &&
-	    variable_in(reader,
-			threads ? &reader->whole.thread_variables : &reader->whole.variables,
-			address, bias, variable))
-		return true;
-	return threads && find_unplaced(reader, symbol, variable);
+	return find_static_variable(reader_of(debug), storage, address, symbol, variable);
 }
 
 static struct type *find_type(struct debug_info *debug, const char *name)
@@ -261,7 +166,9 @@ static size_t memory(const struct debug_info *debug)
 	const struct dwarf_reader *reader = (const struct dwarf_reader *)debug;
 
 	return reader->arena.bytes + reader->library_memory + map_bytes(&reader->types_by_die) +
-	       map_bytes(&reader->whole.types) + vector_bytes(&reader->unit_ranges);
+	       map_bytes(&reader->whole.types) + vector_bytes(&reader->whole.unread_variables) +
+	       vector_bytes(&reader->whole.variables.global) + map_bytes(&reader->unplaced) +
+	       vector_bytes(&reader->unit_ranges);
 }
 
 static void destroy(struct debug_info *debug)
@@ -272,6 +179,7 @@ static void destroy(struct debug_info *debug)
 	whole_index_free(&reader->whole);
 	map_free(&reader->types_by_die);
 	map_free(&reader->definitions);
+	map_free(&reader->unplaced);
 	arena_free(&reader->arena);
 	free(reader);
 }

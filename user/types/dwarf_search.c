@@ -11,26 +11,21 @@
 /* A class may have no definition at all. Later searches go on where this one stops. */
 #define UNITS_FOR_ONE_SEARCH 1024
 
-struct named_die {
-	Dwarf_Die die;
-	struct named_die *next;
-};
-
-static void take_in_unit(struct dwarf_reader *reader, struct dwarf_unit *unit)
+/* Most units are never looked at again, so they get no index of their own. */
+static void take_in_scope(struct dwarf_reader *reader, Dwarf_Die *scope, unsigned int depth)
 {
 	struct whole_index *index = &reader->whole;
+	Dwarf_Die die;
 
-	unit_index(reader, unit);
-	vector_for_each(entry, &unit->entries) {
-		Dwarf_Die die = unit_entry_die(unit, entry);
+	for_each_child(reader, &die, scope) {
+		int tag = dwarf_tag(&die);
 
-		if (!is_aggregate_tag((int)entry->tag) || !dwarf_hasattr(&die, DW_AT_byte_size))
-			continue;
-
-		u64 key = hash_text(0, dwarf_diename(&die));
-		struct named_die named = { die, map_get(&index->types, key) };
-
-		map_put(&index->types, key, arena_copy(&reader->arena, &named, sizeof(named)));
+		if (is_aggregate_tag(tag) && dwarf_hasattr(&die, DW_AT_byte_size))
+			names_add(reader, &index->types, dwarf_diename(&die), &die);
+		else if (tag == DW_TAG_variable && !die_only_declares(&die))
+			vector_push(&index->unread_variables, { die.addr, die.cu });
+		else if (tag == DW_TAG_namespace && depth < DWARF_MAX_DEPTH)
+			take_in_scope(reader, &die, depth + 1);
 	}
 }
 
@@ -45,9 +40,9 @@ static bool take_in_next_unit(struct dwarf_reader *reader)
 
 		if (dwarf && !dwarf_get_units(dwarf, index->last_unit, &index->last_unit, NULL,
 					      &kind, &die, &split)) {
-			take_in_unit(reader,
-				     unit_of(reader,
-					     kind == DW_UT_skeleton && split.addr ? &split : &die));
+			take_in_scope(reader, kind == DW_UT_skeleton && split.addr ? &split : &die,
+				      0);
+			reader->library_memory += LIBRARY_BYTES_PER_SEEN_UNIT;
 			return true;
 		}
 		index->complete = index->in_alternate;
@@ -57,35 +52,12 @@ static bool take_in_next_unit(struct dwarf_reader *reader)
 	return false;
 }
 
-static bool take_in_all_if_quick(struct dwarf_reader *reader)
+bool search_all_if_quick(struct dwarf_reader *reader)
 {
 	if (!reader->whole.complete && cursor_left(&reader->info) <= QUICK_SEARCH_BYTES)
 		while (take_in_next_unit(reader))
 			;
 	return reader->whole.complete;
-}
-
-bool search_all_units(struct dwarf_reader *reader)
-{
-	struct whole_index *index = &reader->whole;
-
-	if (index->has_variables || !take_in_all_if_quick(reader))
-		return index->has_variables;
-	index->has_variables = true;
-
-	/* Indexing variables makes no units, so the map holds still. */
-	map_for_each(entry, &reader->units) {
-		struct dwarf_unit *unit = entry->value;
-
-		unit_index_variables(reader, unit);
-		vector_for_each(range, &unit->variables)
-			vector_push(&index->variables, *range);
-		vector_for_each(range, &unit->thread_variables)
-			vector_push(&index->thread_variables, *range);
-	}
-	vector_sort(&index->variables, compare_leading_u64);
-	vector_sort(&index->thread_variables, compare_leading_u64);
-	return true;
 }
 
 static bool same_place(Dwarf_Die *a, Dwarf_Die *b)
@@ -101,12 +73,14 @@ static struct type *find_indexed(struct dwarf_reader *reader, const char *tag, c
 {
 	struct type *found = NULL;
 
-	for (struct named_die *named = map_get(&reader->whole.types, hash_text(0, tag)); named;
-	     named = named->next) {
-		if (found && same_place(&as_dwarf_type(found)->die, &named->die))
+	for (const struct named_die *named = map_get(&reader->whole.types, hash_text(0, tag));
+	     named; named = named->next) {
+		Dwarf_Die die = die_from_handle(named->handle);
+
+		if (found && same_place(&as_dwarf_type(found)->die, &die))
 			continue;
 
-		struct type *type = type_from_die(reader, &named->die);
+		struct type *type = type_from_die(reader, &die);
 
 		if (!type_is_aggregate(type) || !same_text(type_bare_name(type), name))
 			continue;
@@ -124,7 +98,7 @@ static struct type *find_by_name(struct dwarf_reader *reader, const char *tag, c
 	int budget = UNITS_FOR_ONE_SEARCH;
 
 	/* Part of the index does not show whether a name in C has two meanings. */
-	if (!take_in_all_if_quick(reader) && !read_on)
+	if (!search_all_if_quick(reader) && !read_on)
 		return NULL;
 	do
 		found = find_indexed(reader, tag, name);
@@ -252,6 +226,6 @@ bool search_next_node(struct dwarf_reader *reader, struct type *base, struct con
 void whole_index_free(struct whole_index *index)
 {
 	map_free(&index->types);
-	vector_free(&index->variables);
-	vector_free(&index->thread_variables);
+	vector_free(&index->unread_variables);
+	static_variables_free(&index->variables);
 }

@@ -1,9 +1,6 @@
 #include "base/hash.h"
 #include "types/dwarf_internal.h"
 
-/* What libdw keeps for a unit that has been read: mostly its abbreviations. */
-#define LIBRARY_BYTES_PER_UNIT (32 << 10)
-
 struct dwarf_unit *unit_of(struct dwarf_reader *reader, Dwarf_Die *die)
 {
 	struct dwarf_unit *unit = map_get(&reader->units, (uintptr_t)die->cu);
@@ -15,7 +12,7 @@ struct dwarf_unit *unit_of(struct dwarf_reader *reader, Dwarf_Die *die)
 		unit->die = *die;
 	unit->language = dwarf_srclang(&unit->die);
 	map_put(&reader->units, (uintptr_t)die->cu, unit);
-	reader->library_memory += LIBRARY_BYTES_PER_UNIT;
+	reader->library_memory += LIBRARY_BYTES_PER_USED_UNIT;
 	return unit;
 }
 
@@ -123,6 +120,7 @@ void unit_index(struct dwarf_reader *reader, struct dwarf_unit *unit)
 	unit->indexed = true;
 	index_scope(reader, unit, &unit->die, NULL, 0);
 	vector_sort(&unit->functions, compare_leading_u64);
+	vector_shrink(&unit->entries);
 	reader->library_memory += vector_bytes(&unit->entries) + vector_bytes(&unit->functions);
 }
 
@@ -168,114 +166,13 @@ Dwarf_Die *unit_function_at(struct dwarf_reader *reader, struct dwarf_unit *unit
 	return find_range(&unit->functions, address);
 }
 
-static bool fixed_address(Dwarf_Attribute *location, Dwarf_Op *op, u64 *address)
-{
-	Dwarf_Attribute indexed;
-	Dwarf_Addr value = op->number;
-
-	switch (op->atom) {
-	case DW_OP_addrx:
-	case DW_OP_GNU_addr_index:
-		if (dwarf_getlocation_attr(location, op, &indexed) ||
-		    dwarf_formaddr(&indexed, &value))
-			return false;
-		break;
-	case DW_OP_constx:
-	case DW_OP_GNU_const_index:
-		if (dwarf_getlocation_attr(location, op, &indexed) ||
-		    dwarf_formudata(&indexed, &value))
-			return false;
-		break;
-	case DW_OP_addr:
-	case DW_OP_const4u:
-	case DW_OP_const8u:
-		break;
-	default:
-		return false;
-	}
-	*address = value;
-	return true;
-}
-
-static bool read_static_location(Dwarf_Die *variable, struct die_range *range, bool *thread_local)
-{
-	Dwarf_Attribute location;
-	Dwarf_Op *ops;
-	size_t count;
-
-	*range = (struct die_range){ .die = *variable };
-	if (!dwarf_attr(variable, DW_AT_location, &location) ||
-	    dwarf_getlocation(&location, &ops, &count) || !count || count > 2 ||
-	    !fixed_address(&location, ops, &range->start))
-		return false;
-	*thread_local = count == 2 && (ops[1].atom == DW_OP_form_tls_address ||
-				       ops[1].atom == DW_OP_GNU_push_tls_address);
-	if (count == 2 && ops[1].atom == DW_OP_plus_uconst)
-		range->start += ops[1].number;
-	else if (count == 2)
-		return *thread_local;
-	return true;
-}
-
-void unit_add_variable(struct dwarf_unit *unit, Dwarf_Die *variable)
-{
-	struct die_range range;
-	bool thread_local;
-
-	if (!read_static_location(variable, &range, &thread_local))
-		return;
-
-	die_ranges *ranges = thread_local ? &unit->thread_variables : &unit->variables;
-	size_t at = vector_count_up_to(ranges, range.start);
-
-	if (at && ranges->items[at - 1].start == range.start)
-		return;
-	vector_push(ranges, range);
-	memmove(&ranges->items[at + 1], &ranges->items[at],
-		(ranges->count - 1 - at) * sizeof(range));
-	ranges->items[at] = range;
-}
-
-static void add_named(struct dwarf_reader *reader, struct map *names, Dwarf_Die *die)
+void unit_declare(struct dwarf_reader *reader, struct dwarf_unit *unit, Dwarf_Die *die)
 {
 	const char *name = die_linkage_name(die);
 	u64 key = hash_text(0, name);
 
-	if (name && !map_get(names, key))
-		map_put(names, key, arena_copy(&reader->arena, die, sizeof(*die)));
-}
-
-void unit_index_variables(struct dwarf_reader *reader, struct dwarf_unit *unit)
-{
-	if (unit->has_variables)
-		return;
-	unit->has_variables = true;
-	unit_index(reader, unit);
-	vector_for_each(entry, &unit->entries) {
-		Dwarf_Die die = unit_entry_die(unit, entry);
-		struct die_range range;
-		bool thread_local;
-
-		if (entry->tag != DW_TAG_variable)
-			continue;
-		if (read_static_location(&die, &range, &thread_local)) {
-			vector_push(thread_local ? &unit->thread_variables : &unit->variables,
-				    range);
-			if (thread_local)
-				add_named(reader, &unit->unplaced, &die);
-		} else if (dwarf_hasattr(&die, DW_AT_declaration)) {
-			unit_declare(reader, unit, &die);
-		} else if (!dwarf_hasattr(&die, DW_AT_const_value)) {
-			add_named(reader, &unit->unplaced, &die);
-		}
-	}
-	vector_sort(&unit->variables, compare_leading_u64);
-	vector_sort(&unit->thread_variables, compare_leading_u64);
-}
-
-void unit_declare(struct dwarf_reader *reader, struct dwarf_unit *unit, Dwarf_Die *die)
-{
-	add_named(reader, &unit->declarations, die);
+	if (name && !map_get(&unit->declarations, key))
+		map_put(&unit->declarations, key, arena_copy(&reader->arena, die, sizeof(*die)));
 }
 
 Dwarf_Die *unit_declaration(struct dwarf_unit *unit, const char *name)
@@ -311,11 +208,9 @@ void units_free(struct dwarf_reader *reader)
 
 		vector_free(&unit->entries);
 		vector_free(&unit->functions);
-		vector_free(&unit->variables);
-		vector_free(&unit->thread_variables);
+		static_variables_free(&unit->variables);
 		map_free(&unit->declarations);
 		line_table_free(&unit->lines);
-		map_free(&unit->unplaced);
 	}
 	map_free(&reader->units);
 	vector_free(&reader->unit_ranges);
