@@ -2,7 +2,7 @@
 #pragma once
 
 #include "flow/graph.h"
-#include "types/member_path.h"
+#include "types/member_search.h"
 
 enum pointee_kind {
 	POINTEE_PENDING, /* not worked out yet: agrees with anything */

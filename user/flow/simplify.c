@@ -1,6 +1,6 @@
 #include "flow/simplify.h"
 
-#include "types/member_path.h"
+#include "types/member_search.h"
 
 /* Each round undoes one more level of nested loops; what is left stays correct, if vaguer. */
 #define MAX_ROUNDS 8

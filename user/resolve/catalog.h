@@ -2,7 +2,7 @@
 #pragma once
 
 #include "resolve/attribution.h"
-#include "types/member_path.h"
+#include "types/member_search.h"
 #include "types/type_table.h"
 
 /* All zeroes is an empty catalog. */

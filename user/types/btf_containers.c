@@ -9,8 +9,7 @@ static void add_members(struct embeddings *embeddings, const struct btf *btf, u3
 	for (u32 i = 0; btf_is_composite(entry) && i < btf_vlen(entry); i++) {
 		int id = btf__resolve_type(btf, btf_members(entry)[i].type);
 
-		/* An array counts by its first element, which is enough to show that it is a rival.
-		 */
+		/* An array counts by its first element: enough to show that it is a rival. */
 		if (id > 0 && btf_is_array(btf__type_by_id(btf, id)))
 			id = btf__resolve_type(btf, btf_array(btf__type_by_id(btf, id))->type);
 		if (id <= 0 || !btf_is_composite(btf__type_by_id(btf, id)))

@@ -1,5 +1,5 @@
 #include "types/dwarf_internal.h"
-#include "types/member_path.h"
+#include "types/member_search.h"
 
 #include "arch/insn.h"
 

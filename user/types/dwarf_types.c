@@ -10,13 +10,6 @@ struct layout {
 	VECTOR(struct method) methods;
 };
 
-static struct type *void_type(void)
-{
-	static struct type nothing = { .kind = TYPE_VOID, .name = "void", .id = 1 };
-
-	return &nothing;
-}
-
 static struct type *new_type(struct dwarf_reader *reader, Dwarf_Die *die, enum type_kind kind)
 {
 	struct dwarf_type *created = arena_new(&reader->arena, struct dwarf_type, 1);
@@ -43,7 +36,7 @@ static struct type *referenced_type(struct dwarf_reader *reader, Dwarf_Die *die,
 	Dwarf_Die target;
 
 	if (!die_reference(reader, die, DW_AT_type, &target))
-		return void_type();
+		return &void_type;
 	return convert(reader, &target, depth + 1);
 }
 
@@ -65,7 +58,7 @@ static struct type *convert_array(struct dwarf_reader *reader, Dwarf_Die *die, u
 		if (__builtin_mul_overflow(lengths[rank], type->size, &array->size) ||
 		    array->size > MAX_TYPE_SIZE) {
 			note_damage(reader, "an array has an absurd size");
-			return void_type();
+			return &void_type;
 		}
 		array->flexible = !lengths[rank];
 		array->vector = dwarf_hasattr(die, DW_AT_GNU_vector);
@@ -86,7 +79,7 @@ static struct type *convert_sized(struct dwarf_reader *reader, Dwarf_Die *die, e
 		type->size = default_size;
 	if (type->size > MAX_TYPE_SIZE) {
 		note_damage(reader, "a type has an absurd size");
-		return void_type();
+		return &void_type;
 	}
 	if (type_is_aggregate(type)) {
 		type->declared_only = dwarf_hasattr(die, DW_AT_declaration);
@@ -162,7 +155,7 @@ static struct type *convert_new(struct dwarf_reader *reader, Dwarf_Die *die, uns
 	case DW_TAG_subprogram:
 		return new_type(reader, die, TYPE_FUNCTION);
 	default:
-		return void_type();
+		return &void_type;
 	}
 }
 
@@ -174,7 +167,7 @@ static struct type *convert(struct dwarf_reader *reader, Dwarf_Die *die, unsigne
 		return type;
 	if (depth == DWARF_MAX_DEPTH) {
 		note_damage(reader, "a type is defined in terms of itself");
-		return void_type();
+		return &void_type;
 	}
 	type = convert_new(reader, die, depth);
 	map_put(&reader->types_by_die, die_identity(die), type);

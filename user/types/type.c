@@ -4,6 +4,8 @@
 
 #define MAX_NESTING 64
 
+struct type void_type = { .kind = TYPE_VOID, .name = "void", .id = 1 };
+
 static void need_parts(struct type *type)
 {
 	if (type->has_parts || !type->reader)
@@ -34,10 +36,8 @@ const char *type_bare_name(struct type *type)
 
 struct type *type_target(struct type *type)
 {
-	static struct type nothing = { .kind = TYPE_VOID, .name = "void", .id = 1 };
-
 	need_parts(type);
-	return type->target ?: &nothing;
+	return type->target ?: &void_type;
 }
 
 const struct member *type_members(struct type *type, size_t *count)

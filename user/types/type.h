@@ -77,6 +77,9 @@ struct type {
 	u64 key;		    /* the reader's own */
 };
 
+/* Has nothing left to fill in, so all readers and threads share it. */
+extern struct type void_type;
+
 static inline bool type_is_aggregate(const struct type *type)
 {
 	return type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;

@@ -374,8 +374,7 @@ static void add_opcodes(struct buffer *code, const u8 *prefix, size_t size, unsi
 			unsigned int reg = (form / 2 + 1) % 8;
 			u8 slot[SLOT_SIZE];
 
-			/* The padding is an immediate, or else nops that bring objdump back in
-			 * step. */
+			/* The padding is an immediate, or nops that put objdump back in step. */
 			memset(slot, 0x90, sizeof(slot));
 			memcpy(slot, prefix, size);
 			slot[size] = opcode;

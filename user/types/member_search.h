@@ -1,0 +1,39 @@
+/* From an offset in a type to the member that is there. */
+#pragma once
+
+#include "types/member_path.h"
+
+#define MAX_ALTERNATIVES 8
+
+/* What the program does with the bytes, which tells the members of a union apart. */
+enum usage {
+	USAGE_FLOAT = 1 << 0,
+	USAGE_INTEGER = 1 << 1, /* arithmetic that no pointer takes part in */
+	USAGE_DEREFERENCED = 1 << 2,
+	USAGE_CALLED = 1 << 3,
+	USAGE_VECTOR = 1 << 4,
+	USAGE_PREFETCH = 1 << 5, /* of whatever starts there, whatever its size */
+};
+
+struct member_query {
+	struct position at;
+	u32 size;
+	u8 usage;		   /* enum usage */
+	bool in_array;		   /* the object is known to have neighbours of its own type */
+	bool single;		   /* it is known to have none */
+	u64 bits;		   /* of the accessed bytes, those that matter; 0 for all */
+	struct type *value_target; /* what the value is known to point to, or NULL */
+	struct position inner; /* the same place in a type known to be nested here; may be unset */
+};
+
+struct member_match {
+	struct type *type; /* where the paths start: the element, if the query was on an array */
+	s64 offset;	   /* of the access there, allowing for neighbours and biased indexes */
+	bool exact;	   /* the access is the whole of the leaf */
+	bool wrapped;	   /* it lies in a neighbour of the object that the query named */
+	u32 count;
+	struct member_path paths[MAX_ALTERNATIVES]; /* equally good */
+};
+
+/* False if the place is outside the type, in padding, or moves in steps that no array has. */
+bool find_member(const struct member_query *query, struct member_match *match);
