@@ -35,6 +35,18 @@ struct thunk {
 	u8 reg; /* THUNK_INDIRECT: holds the target */
 };
 
+/* What a relocation puts in a word. */
+enum relocation_kind {
+	RELOCATION_OTHER,
+	RELOCATION_ABSOLUTE,	/* a symbol plus an addend */
+	RELOCATION_ABSOLUTE_32, /* the same, in half a word */
+	RELOCATION_ADDRESS,	/* one that only the dynamic linker fills in */
+	RELOCATION_INDIRECT,	/* what a resolver function returns */
+	RELOCATION_TLS_OFFSET,
+	RELOCATION_TLS_MODULE,
+	RELOCATION_TLS_DESCRIPTOR,
+};
+
 struct arch {
 	const char *name; /* as uname prints it */
 	u16 elf_machine;
@@ -47,6 +59,7 @@ struct arch {
 	bool tls_below_pointer; /* the executable's thread-local block ends at the thread pointer */
 	u8 tls_header_size;	/* otherwise, the bytes between the two, before alignment */
 	s32 canary_offset; /* of the stack canary from a segment register; 0 if it is not there */
+	bool has_short_stubs; /* a PLT that is aligned to 8 bytes has stubs of 8, not 16 */
 	struct calling_convention calls;
 
 	struct decoder *(*decoder_create)(void);
@@ -74,6 +87,8 @@ struct arch {
 
 	/* Retpolines, return thunks, and hooks such as __fentry__ that keep every register. */
 	struct thunk (*classify_thunk)(const char *symbol);
+
+	enum relocation_kind (*classify_relocation)(u32 elf_type);
 
 	const char *(*register_name)(u8 reg);
 };

@@ -78,6 +78,30 @@ static struct thunk classify_thunk(const char *symbol)
 	return (struct thunk){ traces ? THUNK_PRESERVING : THUNK_NONE, REGISTER_NONE };
 }
 
+static enum relocation_kind classify_relocation(u32 elf_type)
+{
+	switch (elf_type) {
+	case R_AARCH64_ABS64:
+		return RELOCATION_ABSOLUTE;
+	case R_AARCH64_ABS32:
+		return RELOCATION_ABSOLUTE_32;
+	case R_AARCH64_RELATIVE:
+	case R_AARCH64_GLOB_DAT:
+	case R_AARCH64_JUMP_SLOT:
+		return RELOCATION_ADDRESS;
+	case R_AARCH64_IRELATIVE:
+		return RELOCATION_INDIRECT;
+	case R_AARCH64_TLS_TPREL:
+		return RELOCATION_TLS_OFFSET;
+	case R_AARCH64_TLS_DTPMOD:
+		return RELOCATION_TLS_MODULE;
+	case R_AARCH64_TLSDESC:
+		return RELOCATION_TLS_DESCRIPTOR;
+	default:
+		return RELOCATION_OTHER;
+	}
+}
+
 static const char *register_name(u8 reg)
 {
 	/* clang-format off */
@@ -115,5 +139,6 @@ const struct arch arch_arm64 = {
 	.interrupts_masked = interrupts_masked,
 	.strip_address = strip_address,
 	.classify_thunk = classify_thunk,
+	.classify_relocation = classify_relocation,
 	.register_name = register_name,
 };

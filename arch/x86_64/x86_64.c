@@ -142,6 +142,31 @@ static struct thunk classify_thunk(const char *symbol)
 	return thunk;
 }
 
+static enum relocation_kind classify_relocation(u32 elf_type)
+{
+	switch (elf_type) {
+	case R_X86_64_64:
+		return RELOCATION_ABSOLUTE;
+	case R_X86_64_32:
+	case R_X86_64_32S:
+		return RELOCATION_ABSOLUTE_32;
+	case R_X86_64_RELATIVE:
+	case R_X86_64_GLOB_DAT:
+	case R_X86_64_JUMP_SLOT:
+		return RELOCATION_ADDRESS;
+	case R_X86_64_IRELATIVE:
+		return RELOCATION_INDIRECT;
+	case R_X86_64_TPOFF64:
+		return RELOCATION_TLS_OFFSET;
+	case R_X86_64_DTPMOD64:
+		return RELOCATION_TLS_MODULE;
+	case R_X86_64_TLSDESC:
+		return RELOCATION_TLS_DESCRIPTOR;
+	default:
+		return RELOCATION_OTHER;
+	}
+}
+
 #define SCRATCH_REGISTERS                                                                          \
 	(REGISTER_BIT(RAX) | REGISTER_BIT(RCX) | REGISTER_BIT(RDX) | REGISTER_BIT(RSI) |           \
 	 REGISTER_BIT(RDI) | REGISTER_BIT(R8) | REGISTER_BIT(R9) | REGISTER_BIT(R10) |             \
@@ -158,6 +183,7 @@ const struct arch arch_x86_64 = {
 	.watchpoints_retire = true,
 	.tls_below_pointer = true,
 	.canary_offset = 0x28,
+	.has_short_stubs = true,
 	.calls.arguments = { RDI, RSI, RDX, RCX, R8, R9 },
 	.calls.argument_count = 6,
 	.calls.results = { RAX, RDX },
@@ -173,5 +199,6 @@ const struct arch arch_x86_64 = {
 	.interrupts_masked = interrupts_masked,
 	.strip_address = strip_address,
 	.classify_thunk = classify_thunk,
+	.classify_relocation = classify_relocation,
 	.register_name = register_name,
 };

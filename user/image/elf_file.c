@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <zstd.h>
 
+#include "arch/arch.h"
 #include "base/cursor.h"
 
 #define COMPRESSION_ZSTD 2
@@ -359,11 +360,11 @@ static const char *inflate_section(struct section *section, const u8 *bytes)
 }
 
 /* Debug sections need only absolute relocations. */
-static size_t relocated_width(u16 machine, u32 type)
+static size_t relocated_width(const struct arch *arch, const Elf64_Rela *entry)
 {
-	if (machine == EM_AARCH64)
-		return type == R_AARCH64_ABS64 ? 8 : type == R_AARCH64_ABS32 ? 4 : 0;
-	return type == R_X86_64_64 ? 8 : type == R_X86_64_32 || type == R_X86_64_32S ? 4 : 0;
+	enum relocation_kind kind = arch->classify_relocation(ELF64_R_TYPE(entry->r_info));
+
+	return kind == RELOCATION_ABSOLUTE ? 8 : kind == RELOCATION_ABSOLUTE_32 ? 4 : 0;
 }
 
 static void apply_relocations(const struct elf_file *file, const struct section *table,
@@ -373,10 +374,10 @@ static void apply_relocations(const struct elf_file *file, const struct section 
 		elf_section_symbols(file, elf_section_of_type(file, SHT_SYMTAB));
 	size_t count;
 	const Elf64_Rela *items = elf_section_array(file, table, sizeof(*items), &count);
+	const struct arch *arch = arch_for_machine(file->header.e_machine);
 
-	for (size_t i = 0; i < count; i++) {
-		size_t width =
-			relocated_width(file->header.e_machine, ELF64_R_TYPE(items[i].r_info));
+	for (size_t i = 0; arch && i < count; i++) {
+		size_t width = relocated_width(arch, &items[i]);
 		size_t index = ELF64_R_SYM(items[i].r_info);
 
 		if (index >= symbols.count || section->size < width ||

@@ -6,37 +6,6 @@
 #define MAX_STUB_INSNS 6
 #define MAX_RELOCATIONS (8 << 20)
 
-enum relocation_kind {
-	RELOCATION_OTHER,
-	RELOCATION_ADDRESS,
-	RELOCATION_INDIRECT,
-	RELOCATION_TLS_OFFSET,
-	RELOCATION_TLS_MODULE,
-	RELOCATION_TLS_DESCRIPTOR,
-};
-
-static enum relocation_kind classify(u16 machine, u32 type)
-{
-	static const struct {
-		u32 x86_64, arm64;
-		enum relocation_kind kind;
-	} kinds[] = {
-		{ R_X86_64_RELATIVE, R_AARCH64_RELATIVE, RELOCATION_ADDRESS },
-		{ R_X86_64_64, R_AARCH64_ABS64, RELOCATION_ADDRESS },
-		{ R_X86_64_GLOB_DAT, R_AARCH64_GLOB_DAT, RELOCATION_ADDRESS },
-		{ R_X86_64_JUMP_SLOT, R_AARCH64_JUMP_SLOT, RELOCATION_ADDRESS },
-		{ R_X86_64_IRELATIVE, R_AARCH64_IRELATIVE, RELOCATION_INDIRECT },
-		{ R_X86_64_TPOFF64, R_AARCH64_TLS_TPREL, RELOCATION_TLS_OFFSET },
-		{ R_X86_64_DTPMOD64, R_AARCH64_TLS_DTPMOD, RELOCATION_TLS_MODULE },
-		{ R_X86_64_TLSDESC, R_AARCH64_TLSDESC, RELOCATION_TLS_DESCRIPTOR },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (type == (machine == EM_AARCH64 ? kinds[i].arm64 : kinds[i].x86_64))
-			return kinds[i].kind;
-	return RELOCATION_OTHER;
-}
-
 static void add_explicit(struct image *image, const struct section *section)
 {
 	size_t count;
@@ -115,7 +84,8 @@ static bool evaluate(struct image *image, const Elf64_Rela *entry, struct pointe
 				   ELF64_ST_TYPE(symbol->st_info) != STT_GNU_IFUNC;
 		pointer->value += pointer->defined ? symbol->st_value : 0;
 	}
-	switch (classify(image->file->header.e_machine, ELF64_R_TYPE(entry->r_info))) {
+	switch (image->info.arch->classify_relocation(ELF64_R_TYPE(entry->r_info))) {
+	case RELOCATION_ABSOLUTE:
 	case RELOCATION_ADDRESS:
 		return true;
 	case RELOCATION_INDIRECT: {

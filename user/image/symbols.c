@@ -95,7 +95,7 @@ static void add_unnamed(struct image *image, u64 address, u64 size)
 /* Each stub is a function, although one unwind entry may cover them all. */
 static void add_stubs(struct image *image, const Elf64_Shdr *section)
 {
-	bool packed = image->file->header.e_machine == EM_X86_64 && section->sh_addralign == 8;
+	bool packed = image->info.arch->has_short_stubs && section->sh_addralign == 8;
 	u64 size = section->sh_entsize >= 8 ? section->sh_entsize : packed ? 8 : 16;
 
 	for (u64 i = 0; i < MIN(section->sh_size / size, MAX_STUBS); i++)
