@@ -1,18 +1,9 @@
-#include <arpa/inet.h>
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <elfutils/version.h>
-#include <net/if.h>
-#include <sched.h>
-#include <signal.h>
-#include <sys/ioctl.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 
+#include "debuginfod.h"
 #include "image/mapped_image.h"
-#include "scratch.h"
-
-#define PATIENCE_MILLISECONDS 60000
 
 static const char *const store[] = { "store" };
 static const struct image_options with_store = { .debug_dirs = store, .debug_dir_count = 1 };
@@ -171,64 +162,6 @@ static void split_dwarf_is_found_or_named(void **state)
 #endif
 }
 
-/* debuginfod listens on every interface, so leave it only a loopback of its own. */
-static void isolate_network(void)
-{
-	if (unshare(CLONE_NEWNET))
-		return;
-
-	AUTO_CLOSE int fd = socket(AF_INET, SOCK_DGRAM, 0);
-
-	assert_int_equal(
-		ioctl(fd, SIOCSIFFLAGS, &(struct ifreq){ .ifr_name = "lo", .ifr_flags = IFF_UP }),
-		0);
-}
-
-static int listen_on_loopback(struct sockaddr_in *address)
-{
-	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	socklen_t size = sizeof(*address);
-
-	*address = (struct sockaddr_in){ AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
-	assert_false(bind(fd, (struct sockaddr *)address, size) || listen(fd, 4) ||
-		     getsockname(fd, (struct sockaddr *)address, &size));
-	return fd;
-}
-
-static void use_server(const struct sockaddr_in *address)
-{
-	AUTO_FREE char *url = xasprintf("http://127.0.0.1:%d", ntohs(address->sin_port));
-
-	setenv("DEBUGINFOD_URLS", url, 1);
-	setenv("DEBUGINFOD_CACHE_PATH", "cache", 1);
-	setenv("no_proxy", "127.0.0.1", 1);
-}
-
-static pid_t start_debuginfod(void)
-{
-	struct sockaddr_in address;
-
-	isolate_network();
-	close(listen_on_loopback(&address));
-	shell("mkdir served && cp good app served");
-
-	AUTO_FREE char *command = xasprintf(
-		"exec debuginfod -p %d -d index -c 1 -F served >log 2>&1", ntohs(address.sin_port));
-	pid_t server = fork();
-
-	if (server == 0) {
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		execl("/bin/sh", "sh", "-c", command, NULL);
-		_exit(127);
-	}
-	use_server(&address);
-	shell("for try in $(seq 600); do rm -rf cache; "
-	      "debuginfod-find debuginfo ./app >found 2>&1 && "
-	      "debuginfod-find executable ./app >found 2>&1 && rm -r cache && exit; "
-	      "sleep 0.1; done; cat log found; false");
-	return server;
-}
-
 static int open_nothing(struct source *source, const struct mapped_file *file)
 {
 	(void)source;
@@ -238,7 +171,7 @@ static int open_nothing(struct source *source, const struct mapped_file *file)
 
 static void debuginfod_serves_debug_info_and_binaries(void **state)
 {
-	pid_t server = start_debuginfod();
+	pid_t server = start_debuginfod("app", "good");
 	CLEANUP(image_cleanup) struct image *image = must_open("app", NULL);
 	struct source replay = { .open_mapped = open_nothing };
 	struct error error;
@@ -259,8 +192,7 @@ static void debuginfod_serves_debug_info_and_binaries(void **state)
 	assert_has_types(fetched);
 	shell("strip -o unknown other");
 	expect_problem("unknown", &waiting, DEBUG_MISSING, "debuginfod does not have it");
-	kill(server, SIGKILL);
-	waitpid(server, NULL, 0);
+	stop_debuginfod(server);
 }
 
 static void a_silent_server_times_out(void **state)

@@ -4,8 +4,8 @@
 
 #include "capture/live_source.h"
 #include "capture/system.h"
+#include "debuginfod.h"
 #include "image/machine.h"
-#include "scratch.h"
 
 #define SLIDE 0x4200000ull
 #define MODULE_TEXT 0xffffffffc0a00000ull
@@ -44,7 +44,7 @@ static int set_up(void **state)
 	      "$cc kernel.c module.c && clang -target bpf -g -c kernel.c -o bpf.o && "
 	      "llvm-objcopy --dump-section .BTF=btf bpf.o && "
 	      "ld='ld.lld kernel.o -Ttext=0xffffffff81000000 --image-base=0xffffffff80000000' && "
-	      "$ld --build-id=0x0102 -o vmlinux && $ld --build-id=0x0304 -o other && "
+	      "$ld --build-id=0x01020304 -o vmlinux && $ld --build-id=0x0304 -o other && "
 	      "llvm-objcopy --dump-section .note.gnu.build-id=vmlinux.notes vmlinux && "
 	      "mkdir -p store/lib/modules/model/fs && cd store/lib/modules/model/fs && "
 	      "ld.lld -r --build-id=0x0506 \"$OLDPWD/module.o\" -o my-fs.ko && "
@@ -174,6 +174,38 @@ static void the_source_of_types_can_be_chosen(void **state)
 	assert_mentions(image_debug(boot(&dwarf).module->image)->problem.fix, "--vmlinux");
 }
 
+static const struct image_debug *debug_of(struct model *model)
+{
+	return image_debug(find(model, model->work + SLIDE).module->image);
+}
+
+static void a_vmlinux_is_downloaded(void **state)
+{
+	pid_t server = start_debuginfod("vmlinux", "");
+	CLEANUP(close_model) struct model live = {};
+	CLEANUP(close_model) struct model replay = { .options.wait_for_downloads = true };
+
+	(void)state;
+	assert_non_null(image_debug(boot(&live).module->image)->btf);
+	for (int i = 0; i < PATIENCE_MILLISECONDS && debug_of(&live)->btf; i++) {
+		usleep(1000);
+		machine_settle(live.machine);
+	}
+	assert_non_null(debug_of(&live)->dwarf);
+	assert_int_equal(dwarf_address_of(debug_of(&live)->dwarf, "work") +
+				 debug_of(&live)->dwarf_bias,
+			 live.work + SLIDE);
+
+	struct module *module = machine_kernel(live.machine).module;
+
+	machine_settle(live.machine);
+	assert_non_null(module->image); /* evicted once only */
+
+	shell("rm -r cache");
+	assert_non_null(image_debug(boot(&replay).module->image)->dwarf);
+	stop_debuginfod(server);
+}
+
 static void lockdown_leaves_the_file(void **state)
 {
 	CLEANUP(close_model) struct model bare = { .locked_down = true };
@@ -268,6 +300,7 @@ int main(void)
 		cmocka_unit_test(a_vmlinux_is_slid_under_live_text),
 		cmocka_unit_test(a_wrong_vmlinux_gives_way_to_btf),
 		cmocka_unit_test(the_source_of_types_can_be_chosen),
+		cmocka_unit_test(a_vmlinux_is_downloaded),
 		cmocka_unit_test(lockdown_leaves_the_file),
 		cmocka_unit_test(hidden_addresses_are_named),
 		cmocka_unit_test(modules_come_and_go),
