@@ -12,7 +12,7 @@ ASAN_BUILD = BUILD=$(BUILD)/asan \
 TSAN_BUILD = BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread'
 
 check: $(BUILD)/dtlive unit-tests demo-programs ## run the tests, and install nothing
-	$(AS_ROOT) env $(TEST_ENVIRONMENT) $(PYTHON) -m pytest -q -m '$(MARKERS)' $(PYTEST_FLAGS)
+	$(AS_ROOT) env $(TEST_ENVIRONMENT) $(PYTHON) -m pytest -q -m '$(MARKERS)' $(TESTS) $(PYTEST_FLAGS)
 
 test-setup:
 	@tools/dependencies install build test
@@ -32,6 +32,15 @@ test-browser: test-setup ## open the HTML report in Chromium
 	@tools/dependencies install browser
 	@$(MAKE) -s $(JOBS) check MARKERS=browser
 
+DISASSEMBLY_TESTS = tests/unit/arch $(patsubst %,tests/e2e/test_%.py,arm64_forms explain views)
+
+# The compiler searches these directories before those that pkg-config names.
+test-capstone5: test-setup ## build against capstone 5, and run the tests that show disassembly
+	@root=$$($(PYTHON) -B -m tools.capstone5) && libraries=$$root/usr/lib/$$(uname -m)-linux-gnu && \
+	$(MAKE) -s $(JOBS) check BUILD=$(BUILD)/capstone5 CPPFLAGS="-I$$root/usr/include/capstone" \
+		LDFLAGS="-L$$libraries -Wl,-rpath,$$libraries" TESTS='$(DISASSEMBLY_TESTS)'
+	@ldd $(BUILD)/capstone5/dtlive | grep -F libcapstone.so.5
+
 # What CI's later stages need, with no test run and nothing installed.
 ahead:
 	@$(MAKE) $(BUILD)/asan/dtlive unit-tests $(ASAN_BUILD)
@@ -39,4 +48,4 @@ ahead:
 	@$(MAKE) fuzzers BUILD=$(FUZZ) CC=$(CLANG) CFLAGS='$(FUZZ_CFLAGS)'
 	@$(MAKE) lint-tidy
 
-.PHONY: ahead check test-setup test test-asan test-tsan test-browser
+.PHONY: ahead check test-setup test test-asan test-tsan test-browser test-capstone5
