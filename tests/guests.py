@@ -15,13 +15,17 @@ ROLES = ("walker", "brief", "jailed", "deleted")
 
 @functools.cache
 def programs(arch, base):
-    """A directory with guest_work.c, built for each role."""
+    """A directory with guest_work.c, built for each role, and without_admin.c."""
+    def build(name, source, *flags):
+        subprocess.run([f"{ARCHITECTURES[arch].triplet}-gcc", "-O2", "-g", "-static",
+                        "-D_GNU_SOURCE", *flags, support.PROGRAMS / source,
+                        "-o", directory / name], check=True)
+
     directory = base / f"programs-{arch}"
     directory.mkdir()
     for role in ROLES:
-        subprocess.run([f"{ARCHITECTURES[arch].triplet}-gcc", "-O2", "-g", "-static",
-                        "-D_GNU_SOURCE", f"-DNODE={role}_node", support.PROGRAMS / "guest_work.c",
-                        "-o", directory / role], check=True)
+        build(role, "guest_work.c", f"-DNODE={role}_node")
+    build("without_admin", "without_admin.c")
     return directory
 
 

@@ -27,6 +27,11 @@ step reused dtlive --format json -u -- sh -c 'for name in walker brief; do
 	echo 9999 >/proc/sys/kernel/ns_last_pid; $name 600000; done'
 
 work walker
+for level in 3 2; do
+	echo $level >/proc/sys/kernel/perf_event_paranoid
+	step paranoid_$level without_admin dtlive -p "$worker" -u -d 0.1 --skid previous
+done
+
 echo 1000 >/proc/sys/kernel/perf_event_max_sample_rate
 sample too_fast 0.3 -p "$worker" -u -F 2000
 sample throttled 0.5 -p "$worker" -u -c 250000

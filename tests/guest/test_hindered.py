@@ -1,4 +1,4 @@
-"""Few descriptors, version 1 cgroups, reused PIDs, throttling, and what doctor says of lockdown."""
+"""Few descriptors, version 1 cgroups, reused PIDs, paranoia, throttling, and lockdown."""
 import re
 
 import pytest
@@ -20,6 +20,13 @@ def test_only_the_target_is_counted(guest, step):
 @pytest.mark.parametrize("role", ["walker", "brief"])
 def test_a_reused_pid_is_another_process(guest, role):
     assert count(guest.dump("reused"), pid=10000, comm=role, type=f"struct {role}_node") > 20
+
+
+def test_paranoia_above_2_is_named_and_the_advice_works(guest):
+    guest.output("paranoid_3", status=1)
+    assert "perf_event_paranoid is 3" in guest.notices("paranoid_3")
+    assert "sysctl kernel.perf_event_paranoid=2" in guest.notices("paranoid_3")
+    guest.output("paranoid_2")
 
 
 def test_a_rate_above_the_kernels_limit(guest):
