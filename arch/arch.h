@@ -4,8 +4,8 @@
 #include "arch/insn.h"
 #include "base/buffer.h"
 
-/* Decoding state for one thread. */
-struct decoder;
+/* What format() needs, for one thread. */
+struct disassembler;
 
 enum verdict {
 	VERDICT_NO,
@@ -62,25 +62,22 @@ struct arch {
 	bool has_short_stubs; /* a PLT that is aligned to 8 bytes has stubs of 8, not 16 */
 	struct calling_convention calls;
 
-	struct decoder *(*decoder_create)(void);
-	void (*decoder_destroy)(struct decoder *decoder);
-
 	/*
 	 * Never fails, and always advances by 1 to `size` bytes. insn->ops points at `ops`. Without
 	 * `kernel`, no operation names REGISTER_PER_CPU or REGISTER_TASK.
 	 */
-	void (*decode)(struct decoder *decoder, const u8 *code, size_t size, u64 address,
-		       bool kernel, struct insn *insn, struct op ops[INSN_MAX_OPS]);
+	void (*decode)(const u8 *code, size_t size, u64 address, bool kernel, struct insn *insn,
+		       struct op ops[INSN_MAX_OPS]);
+
+	struct disassembler *(*disassembler_create)(void);
+	void (*disassembler_destroy)(struct disassembler *disassembler);
 
 	/* Appends the instruction as objdump users know it. */
-	void (*format)(struct decoder *decoder, const u8 *code, size_t size, u64 address,
+	void (*format)(struct disassembler *disassembler, const u8 *code, size_t size, u64 address,
 		       struct buffer *text);
 
 	/* Whether a CONTROL_BRANCH that has just run was taken. */
 	enum verdict (*branch_taken)(const struct insn *insn, const u64 *registers, u64 flags);
-
-	/* Whether these flags had interrupts masked. */
-	bool (*interrupts_masked)(u64 flags);
 
 	/* Removes a tag from a data address, and a signature from a return address. */
 	u64 (*strip_address)(u64 address);

@@ -3,7 +3,7 @@
 #include <capstone.h>
 #include <pthread.h>
 
-struct decoder {
+struct disassembler {
 	cs_arch arch;
 	cs_mode mode;
 	csh handle;
@@ -13,62 +13,63 @@ struct decoder {
 /* Capstone builds some of its tables on first use, in globals, without a lock of its own. */
 static pthread_mutex_t capstone_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static struct decoder *decoder_create(cs_arch arch, cs_mode mode)
+static struct disassembler *disassembler_create(cs_arch arch, cs_mode mode)
 {
-	struct decoder *decoder = xcalloc(1, sizeof(*decoder));
+	struct disassembler *disassembler = xcalloc(1, sizeof(*disassembler));
 
-	decoder->arch = arch;
-	decoder->mode = mode;
-	return decoder;
+	disassembler->arch = arch;
+	disassembler->mode = mode;
+	return disassembler;
 }
 
-struct decoder *decoder_create_x86_64(void)
+struct disassembler *disassembler_create_x86_64(void)
 {
-	return decoder_create(CS_ARCH_X86, CS_MODE_64);
+	return disassembler_create(CS_ARCH_X86, CS_MODE_64);
 }
 
-struct decoder *decoder_create_arm64(void)
+struct disassembler *disassembler_create_arm64(void)
 {
-	return decoder_create(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN);
+	return disassembler_create(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN);
 }
 
-void decoder_destroy(struct decoder *decoder)
+void disassembler_destroy(struct disassembler *disassembler)
 {
-	if (!decoder)
+	if (!disassembler)
 		return;
-	if (decoder->insn)
-		cs_free(decoder->insn, 1);
-	if (decoder->handle)
-		cs_close(&decoder->handle);
-	free(decoder);
+	if (disassembler->insn)
+		cs_free(disassembler->insn, 1);
+	if (disassembler->handle)
+		cs_close(&disassembler->handle);
+	free(disassembler);
 }
 
-static bool open_capstone(struct decoder *decoder)
+static bool open_capstone(struct disassembler *disassembler)
 {
-	if (decoder->handle)
-		return decoder->insn;
-	if (cs_open(decoder->arch, decoder->mode, &decoder->handle) != CS_ERR_OK)
+	if (disassembler->handle)
+		return disassembler->insn;
+	if (cs_open(disassembler->arch, disassembler->mode, &disassembler->handle) != CS_ERR_OK)
 		return false;
-	if (decoder->arch == CS_ARCH_X86)
-		cs_option(decoder->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
-	decoder->insn = cs_malloc(decoder->handle);
-	return decoder->insn;
+	if (disassembler->arch == CS_ARCH_X86)
+		cs_option(disassembler->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+	disassembler->insn = cs_malloc(disassembler->handle);
+	return disassembler->insn;
 }
 
-bool disassemble(struct decoder *decoder, const u8 *code, size_t length, u64 address,
+bool disassemble(struct disassembler *disassembler, const u8 *code, size_t length, u64 address,
 		 struct buffer *text)
 {
 	bool decoded;
 
 	pthread_mutex_lock(&capstone_lock);
-	decoded = open_capstone(decoder) &&
-		  cs_disasm_iter(decoder->handle, &code, &length, &address, decoder->insn);
+	decoded =
+		open_capstone(disassembler) &&
+		cs_disasm_iter(disassembler->handle, &code, &length, &address, disassembler->insn);
 	pthread_mutex_unlock(&capstone_lock);
 	if (!decoded || length)
 		return false;
 
-	buffer_puts(text, decoder->insn->mnemonic);
-	if (decoder->insn->op_str[0])
-		buffer_printf(text, " %s", decoder->insn->op_str);
+	buffer_puts(text, disassembler->insn->mnemonic);
+	if (disassembler->insn->op_str[0])
+		buffer_printf(text, " %s", disassembler->insn->op_str);
 	return true;
 }

@@ -7,10 +7,10 @@
 #include "arch/arch.h"
 
 /* Capstone is opened when text is first asked for. */
-struct decoder *decoder_create_x86_64(void);
-struct decoder *decoder_create_arm64(void);
-void decoder_destroy(struct decoder *decoder);
+struct disassembler *disassembler_create_x86_64(void);
+struct disassembler *disassembler_create_arm64(void);
+void disassembler_destroy(struct disassembler *disassembler);
 
 /* Appends nothing, and returns false, unless capstone sees one instruction of just this length. */
-bool disassemble(struct decoder *decoder, const u8 *code, size_t length, u64 address,
+bool disassemble(struct disassembler *disassembler, const u8 *code, size_t length, u64 address,
 		 struct buffer *text);

@@ -9,7 +9,6 @@
 #include "arch/arm64/vector.h"
 #include "arch/disassembler.h"
 
-#define PSTATE_IRQ_MASKED (1 << 7)
 #define ADDRESS_BITS 48
 #define KERNEL_HALF (1ull << 55)
 
@@ -45,20 +44,14 @@ static bool lower(struct lowering *out, u32 word)
 	}
 }
 
-static void decode(struct decoder *decoder, const u8 *code, size_t size, u64 address, bool kernel,
-		   struct insn *insn, struct op ops[INSN_MAX_OPS])
+static void decode(const u8 *code, size_t size, u64 address, bool kernel, struct insn *insn,
+		   struct op ops[INSN_MAX_OPS])
 {
 	struct lowering out = lowering_start(insn, ops, address, kernel);
 
-	(void)decoder;
 	insn->length = size ? MIN(size, WORD_SIZE) : 1;
 	if (size < WORD_SIZE || !lower(&out, read_word(code)))
 		give_up(&out, ARM64_REGISTERS);
-}
-
-static bool interrupts_masked(u64 flags)
-{
-	return flags & PSTATE_IRQ_MASKED;
 }
 
 /* Tags and signatures replace every bit above the address except one, which says what they were. */
@@ -131,12 +124,11 @@ const struct arch arch_arm64 = {
 	.calls.result_address = ARM64_RESULT_ADDRESS,
 	.calls.scratch = (REGISTER_BIT(19) - 1) | REGISTER_BIT(ARM64_LINK_REGISTER),
 	.calls.large_by_reference = true,
-	.decoder_create = decoder_create_arm64,
-	.decoder_destroy = decoder_destroy,
 	.decode = decode,
+	.disassembler_create = disassembler_create_arm64,
+	.disassembler_destroy = disassembler_destroy,
 	.format = arm64_format,
 	.branch_taken = arm64_branch_taken,
-	.interrupts_masked = interrupts_masked,
 	.strip_address = strip_address,
 	.classify_thunk = classify_thunk,
 	.classify_relocation = classify_relocation,

@@ -246,7 +246,7 @@ static bool spell(struct buffer *text, u32 word, const struct operand *address)
 	return false;
 }
 
-void arm64_format(struct decoder *decoder, const u8 *code, size_t size, u64 address,
+void arm64_format(struct disassembler *disassembler, const u8 *code, size_t size, u64 address,
 		  struct buffer *text)
 {
 	struct op ops[INSN_MAX_OPS] = { 0 };
@@ -258,11 +258,11 @@ void arm64_format(struct decoder *decoder, const u8 *code, size_t size, u64 addr
 		return;
 	}
 	word = read_word(code);
-	arch_arm64.decode(decoder, code, size, address, false, &insn, ops);
+	arch_arm64.decode(code, size, address, false, &insn, ops);
 
 	if (word >> 16 == 0)
 		buffer_printf(text, "udf #%u", word);
 	else if (!spell(text, word, &ops[0].operand) &&
-		 !disassemble(decoder, code, WORD_SIZE, address, text))
+		 !disassemble(disassembler, code, WORD_SIZE, address, text))
 		buffer_printf(text, ".inst 0x%08x%s", word, is_scalable(word) ? " // SVE" : "");
 }

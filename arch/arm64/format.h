@@ -3,5 +3,5 @@
 
 #include "arch/arch.h"
 
-void arm64_format(struct decoder *decoder, const u8 *code, size_t size, u64 address,
+void arm64_format(struct disassembler *disassembler, const u8 *code, size_t size, u64 address,
 		  struct buffer *text);

@@ -281,7 +281,7 @@ static bool confuses_capstone(const struct x86_encoding *code, const struct op *
 	       access->operand.index != REGISTER_NONE;
 }
 
-void x86_format(struct decoder *decoder, const u8 *bytes, size_t size, u64 address,
+void x86_format(struct disassembler *disassembler, const u8 *bytes, size_t size, u64 address,
 		struct buffer *text)
 {
 	const struct spelling *spelling;
@@ -295,7 +295,7 @@ void x86_format(struct decoder *decoder, const u8 *bytes, size_t size, u64 addre
 		buffer_puts(text, "(bad)");
 		return;
 	}
-	x86_decode(decoder, bytes, size, address, true, &insn, ops);
+	x86_decode(bytes, size, address, true, &insn, ops);
 	if (insn.op_count && op_accesses_memory(&ops[0]))
 		access = &ops[0];
 	if (access && code.compressed)
@@ -308,6 +308,6 @@ void x86_format(struct decoder *decoder, const u8 *bytes, size_t size, u64 addre
 	else if (spelling)
 		spell(text, &code, spelling);
 	else if (confuses_capstone(&code, access) ||
-		 !disassemble(decoder, bytes, code.length, address, text))
+		 !disassemble(disassembler, bytes, code.length, address, text))
 		describe(text, &code, bytes, access);
 }

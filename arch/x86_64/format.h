@@ -3,5 +3,5 @@
 
 #include "arch/arch.h"
 
-void x86_format(struct decoder *decoder, const u8 *bytes, size_t size, u64 address,
+void x86_format(struct disassembler *disassembler, const u8 *bytes, size_t size, u64 address,
 		struct buffer *text);

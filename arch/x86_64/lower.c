@@ -463,14 +463,13 @@ static bool lower(struct lowering *out, const struct x86_encoding *code)
 	}
 }
 
-void x86_decode(struct decoder *decoder, const u8 *bytes, size_t size, u64 address, bool kernel,
-		struct insn *insn, struct op ops[INSN_MAX_OPS])
+void x86_decode(const u8 *bytes, size_t size, u64 address, bool kernel, struct insn *insn,
+		struct op ops[INSN_MAX_OPS])
 {
 	struct lowering out = lowering_start(insn, ops, address, kernel);
 	struct x86_encoding code;
 	bool parsed = x86_parse(bytes, size, &code);
 
-	(void)decoder;
 	insn->length = parsed ? code.length : 1;
 	if (!parsed || !lower(&out, &code))
 		give_up(&out, X86_REGISTERS);

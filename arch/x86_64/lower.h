@@ -3,5 +3,5 @@
 
 #include "arch/arch.h"
 
-void x86_decode(struct decoder *decoder, const u8 *bytes, size_t size, u64 address, bool kernel,
-		struct insn *insn, struct op ops[INSN_MAX_OPS]);
+void x86_decode(const u8 *bytes, size_t size, u64 address, bool kernel, struct insn *insn,
+		struct op ops[INSN_MAX_OPS]);

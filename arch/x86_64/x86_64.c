@@ -11,7 +11,6 @@ enum {
 	FLAG_PARITY = 1 << 2,
 	FLAG_ZERO = 1 << 6,
 	FLAG_SIGN = 1 << 7,
-	FLAG_INTERRUPTS = 1 << 9,
 	FLAG_OVERFLOW = 1 << 11,
 };
 
@@ -73,11 +72,6 @@ static enum verdict branch_taken(const struct insn *insn, const u64 *registers, 
 	default:
 		return VERDICT_UNKNOWN;
 	}
-}
-
-static bool interrupts_masked(u64 flags)
-{
-	return !(flags & FLAG_INTERRUPTS);
 }
 
 static u64 strip_address(u64 address)
@@ -191,12 +185,11 @@ const struct arch arch_x86_64 = {
 	.calls.scratch = SCRATCH_REGISTERS,
 	.calls.returns_result_address = true,
 	.calls.splits_floats = true,
-	.decoder_create = decoder_create_x86_64,
-	.decoder_destroy = decoder_destroy,
 	.decode = x86_decode,
+	.disassembler_create = disassembler_create_x86_64,
+	.disassembler_destroy = disassembler_destroy,
 	.format = x86_format,
 	.branch_taken = branch_taken,
-	.interrupts_masked = interrupts_masked,
 	.strip_address = strip_address,
 	.classify_thunk = classify_thunk,
 	.classify_relocation = classify_relocation,

@@ -232,15 +232,15 @@ void subject_sample(struct subject *subject)
 /* Unlike a function inside its file, these bytes end where the sanitizer can see it. */
 static void decode_all(const struct arch *arch, const u8 *code, size_t size, bool kernel)
 {
-	static struct decoder *decoder;
+	static struct disassembler *disassembler;
 	CLEANUP(buffer_free) struct buffer text = {};
 	struct op ops[INSN_MAX_OPS];
 	struct insn insn;
 
-	decoder = decoder ?: arch->decoder_create();
+	disassembler = disassembler ?: arch->disassembler_create();
 	for (size_t at = 0; at < size; at = insn_end(&insn)) {
-		arch->decode(decoder, code + at, size - at, at, kernel, &insn, ops);
-		arch->format(decoder, code + at, size - at, at, &text);
+		arch->decode(code + at, size - at, at, kernel, &insn, ops);
+		arch->format(disassembler, code + at, size - at, at, &text);
 		if (insn_end(&insn) <= at || insn_end(&insn) > size)
 			__builtin_trap();
 	}

@@ -55,8 +55,8 @@ static bool jumps_into(struct program *program, const struct symbol *from,
 	struct insn insn;
 
 	for (u64 at = 0; code && at < from->size; at += insn.length) {
-		program->arch->decode(program->decoder, code + at, from->size - at,
-				      from->address + at, program->info->kernel, &insn, ops);
+		program->arch->decode(code + at, from->size - at, from->address + at,
+				      program->info->kernel, &insn, ops);
 		if (insn.target - into->address < into->size)
 			return true;
 	}

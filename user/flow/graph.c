@@ -51,9 +51,8 @@ static bool decode_range(struct graph *graph, struct address_range range)
 		struct instruction decoded = { .first_op = graph->ops.count };
 
 		vector_reserve(&graph->ops, graph->ops.count + INSN_MAX_OPS);
-		program->arch->decode(program->decoder, code + at, size - at, range.start + at,
-				      program->info->kernel, &decoded.insn,
-				      &graph->ops.items[graph->ops.count]);
+		program->arch->decode(code + at, size - at, range.start + at, program->info->kernel,
+				      &decoded.insn, &graph->ops.items[graph->ops.count]);
 		at += decoded.insn.length;
 		traps = decoded.insn.control == CONTROL_TRAP ? traps + 1 : 0;
 		if (traps > MAX_TRAPS_IN_A_ROW)

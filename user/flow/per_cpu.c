@@ -12,8 +12,8 @@ static bool first_load(struct program *program, const char *function,
 	struct insn insn;
 
 	for (u64 at = 0; code && at < symbol->size; at += insn.length) {
-		program->arch->decode(program->decoder, code + at, symbol->size - at,
-				      symbol->address + at, true, &insn, ops);
+		program->arch->decode(code + at, symbol->size - at, symbol->address + at, true,
+				      &insn, ops);
 		for (u8 i = 0; i < insn.op_count; i++) {
 			if (ops[i].kind == OP_LOAD && ops[i].size == 8 &&
 			    accepts(&ops[i].operand)) {

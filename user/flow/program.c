@@ -15,7 +15,7 @@ struct program *program_create(struct image *image, const struct image_debug *de
 	program->image = image;
 	program->info = image_info(image);
 	program->arch = program->info->arch;
-	program->decoder = program->arch->decoder_create();
+	program->disassembler = program->arch->disassembler_create();
 	if (debug && debug->state == DEBUG_READY)
 		program->debug = debug->dwarf ? dwarf_reader_create(debug->dwarf, debug->dwarf_bias)
 					      : btf_reader_create(debug->btf);
@@ -30,7 +30,7 @@ void program_destroy(struct program *program)
 		return;
 	if (program->debug)
 		program->debug->destroy(program->debug);
-	program->arch->decoder_destroy(program->decoder);
+	program->arch->disassembler_destroy(program->disassembler);
 	map_free(&program->callees);
 	for (size_t i = 0; i < ARRAY_SIZE(program->variables); i++)
 		map_free(&program->variables[i]);

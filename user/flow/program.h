@@ -25,7 +25,7 @@ struct program {
 	struct image *image;
 	const struct image_info *info;
 	const struct arch *arch;
-	struct decoder *decoder;
+	struct disassembler *disassembler;
 	struct debug_info *debug; /* NULL if the image has none */
 	struct per_cpu_layout per_cpu;
 	struct map callees;

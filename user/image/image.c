@@ -126,8 +126,6 @@ void image_destroy(struct image *image)
 	image_close_debug(image);
 	if (image->running)
 		image->running->destroy(image->running);
-	if (image->decoder)
-		image->info.arch->decoder_destroy(image->decoder);
 	destroy_symbols(image->symbols);
 	destroy_symbols(image->early_symbols);
 	vector_free(&image->relocations);
@@ -269,9 +267,7 @@ bool image_decode(struct image *image, u64 address, u64 end, struct insn *insn,
 
 	if (!code)
 		return false;
-	if (!image->decoder)
-		image->decoder = arch->decoder_create();
-	arch->decode(image->decoder, code, size, address, image->info.kernel, insn, ops);
+	arch->decode(code, size, address, image->info.kernel, insn, ops);
 	return !(insn->flags & INSN_UNDECODED);
 }
 

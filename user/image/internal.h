@@ -79,7 +79,6 @@ struct image {
 	struct running *running; /* NULL unless it is part of the running kernel */
 	u64 slide;		 /* an address in the image, minus the same in the file */
 	bool sampled;		 /* a process maps it, as against the user naming it */
-	struct decoder *decoder;
 
 	struct symbol_table *symbols;
 	struct symbol_table *early_symbols; /* handed out before the debug file arrived */

@@ -55,7 +55,7 @@ static void format_instruction(const struct program *program, const struct instr
 
 	buffer_truncate(text, 0);
 	if (code)
-		program->arch->format(program->decoder, code, insn->length,
+		program->arch->format(program->disassembler, code, insn->length,
 				      insn->address - program->info->display_base, text);
 	if (at->callee && at->callee->name) {
 		AUTO_FREE char *name = demangle(at->callee->name, false);

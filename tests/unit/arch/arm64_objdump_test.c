@@ -10,7 +10,7 @@
 #define ATOMIC "(add|clr|eor|set|[su]max|[su]min)a?l?[bh]?"
 #define GENERAL "[xw]([0-9]+|zr)!?|w?sp"
 
-static struct decoder *decoder;
+static struct disassembler *disassembler;
 
 static u8 parse_register(const char *name)
 {
@@ -250,8 +250,7 @@ static const char *judge_decoding(const struct listed *listed)
 	parse_statement(listed, &statement);
 	if (statement.mnemonic[0] == '.')
 		return NULL;
-	arch_arm64.decode(decoder, listed->bytes, listed->length, listed->address, true, &insn,
-			  ops);
+	arch_arm64.decode(listed->bytes, listed->length, listed->address, true, &insn, ops);
 	/* SME, transfers to devices, and branches to address zero. */
 	if (insn.flags & INSN_UNDECODED)
 		return IS(listed->text, ".*[ {]z[at].*|(ld|st)64b.*|bl?r.* xzr.*") ? NULL
@@ -268,7 +267,7 @@ static const char *judge_decoding_and_text(const struct listed *listed)
 	struct statement ours, theirs;
 	struct buffer text = { 0 };
 
-	arch_arm64.format(decoder, listed->bytes, listed->length, listed->address, &text);
+	arch_arm64.format(disassembler, listed->bytes, listed->length, listed->address, &text);
 	split_statement(buffer_text(&text), &ours);
 	buffer_free(&text);
 	parse_statement(listed, &theirs);
@@ -323,9 +322,9 @@ int main(int argc, char **argv)
 	const struct CMUnitTest named[] = { cmocka_unit_test_prestate(named_file, argv[argc - 1]) };
 	int failures;
 
-	decoder = arch_arm64.decoder_create();
+	disassembler = arch_arm64.disassembler_create();
 	failures = argc > 1 ? cmocka_run_group_tests(named, NULL, NULL)
 			    : cmocka_run_group_tests(tests, NULL, NULL);
-	arch_arm64.decoder_destroy(decoder);
+	arch_arm64.disassembler_destroy(disassembler);
 	return failures;
 }

@@ -133,22 +133,13 @@ static void tags_and_signatures(void **state)
 	assert_int_equal(arch_arm64.strip_address(0xfff0000008001230), 0xfff0000008001230);
 }
 
-static void interrupt_flag(void **state)
-{
-	(void)state;
-	assert_false(arch_arm64.interrupts_masked(0x60400005));
-	assert_true(arch_arm64.interrupts_masked(0x604000c5));
-}
-
 static enum verdict verdict_of(u32 word, u64 x0, u64 flags)
 {
 	u64 registers[SAMPLED_REGISTERS] = { x0 };
 	struct op ops[INSN_MAX_OPS];
-	struct decoder *decoder = arch_arm64.decoder_create();
 	struct insn insn;
 
-	arch_arm64.decode(decoder, (const u8 *)&word, sizeof(word), 0, false, &insn, ops);
-	arch_arm64.decoder_destroy(decoder);
+	arch_arm64.decode((const u8 *)&word, sizeof(word), 0, false, &insn, ops);
 	return arch_arm64.branch_taken(&insn, registers, flags);
 }
 
@@ -179,10 +170,10 @@ static void conditions(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(arithmetic),	  cmocka_unit_test(memory),
-		cmocka_unit_test(control),	  cmocka_unit_test(kernel),
-		cmocka_unit_test(text),		  cmocka_unit_test(tags_and_signatures),
-		cmocka_unit_test(interrupt_flag), cmocka_unit_test(conditions),
+		cmocka_unit_test(arithmetic), cmocka_unit_test(memory),
+		cmocka_unit_test(control),    cmocka_unit_test(kernel),
+		cmocka_unit_test(text),	      cmocka_unit_test(tags_and_signatures),
+		cmocka_unit_test(conditions),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -252,7 +252,7 @@ static bool agrees(const struct insn *insn, const struct prediction *prediction,
 }
 
 /* Returns whether the instruction could be run. */
-static bool try_instruction(struct decoder *decoder, u8 *stub, u64 seed)
+static bool try_instruction(struct disassembler *disassembler, u8 *stub, u64 seed)
 {
 	u64 words[MAX_LENGTH / 8] = { hash_number(seed, 100), hash_number(seed, 101) };
 	struct machine machine = { .flags = hash_number(seed, 102) & FLAGS };
@@ -263,8 +263,8 @@ static bool try_instruction(struct decoder *decoder, u8 *stub, u64 seed)
 	struct insn insn;
 
 	generate(hash_number(seed, 103), code);
-	arch_host()->decode(decoder, code, MAX_LENGTH, (uintptr_t)stub + (stub_slot - stub_start),
-			    false, &insn, ops);
+	arch_host()->decode(code, MAX_LENGTH, (uintptr_t)stub + (stub_slot - stub_start), false,
+			    &insn, ops);
 	/* Small values make comparisons go both ways. */
 	for (unsigned int reg = 0; reg < GENERAL_REGISTERS; reg++)
 		prediction.values[reg] = hash_number(seed, reg) & (seed % 4 ? ~0ull : 1);
@@ -278,7 +278,7 @@ static bool try_instruction(struct decoder *decoder, u8 *stub, u64 seed)
 	for (unsigned int i = 0; i < insn.op_count; i++)
 		predict(&prediction, &ops[i], &machine);
 	if (!agrees(&insn, &prediction, &machine)) {
-		arch_host()->format(decoder, code, insn.length, 0, &text);
+		arch_host()->format(disassembler, code, insn.length, 0, &text);
 		fail_msg("%s did something else, with seed %" PRIu64, buffer_text(&text), seed);
 	}
 	return true;
@@ -286,7 +286,7 @@ static bool try_instruction(struct decoder *decoder, u8 *stub, u64 seed)
 
 static void operations_predict_the_processor(void **state)
 {
-	struct decoder *decoder = arch_host()->decoder_create();
+	struct disassembler *disassembler = arch_host()->disassembler_create();
 	size_t size = stub_end - stub_start, ran = 0;
 	u8 *stub = mmap(NULL, size, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS,
 			-1, 0);
@@ -296,11 +296,11 @@ static void operations_predict_the_processor(void **state)
 	memcpy(stub, stub_start, size);
 	__builtin___clear_cache((char *)stub, (char *)stub + size);
 	for (u64 round = 0; round < ROUNDS; round++)
-		ran += try_instruction(decoder, stub, hash_number(0, round));
+		ran += try_instruction(disassembler, stub, hash_number(0, round));
 	print_message("%zu instructions ran\n", ran);
 	assert_true(ran > ROUNDS / 2);
 	munmap(stub, size);
-	arch_host()->decoder_destroy(decoder);
+	arch_host()->disassembler_destroy(disassembler);
 }
 
 int main(void)

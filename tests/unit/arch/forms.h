@@ -80,14 +80,11 @@ static inline void render_ops(const struct arch *arch, const struct listed *list
 	static const char *const flags[] = { "nop",	  "undecoded",	 "repeats",
 					     "unmasks",	  "fuses",	 "above",
 					     "not-below", "system-call", "late" };
-	struct decoder *decoder = arch->decoder_create();
 	struct buffer text = { 0 };
 	struct op ops[INSN_MAX_OPS];
 	struct insn insn;
 
-	arch->decode(decoder, listed->bytes, sizeof(listed->bytes), FORM_ADDRESS, kernel, &insn,
-		     ops);
-	arch->decoder_destroy(decoder);
+	arch->decode(listed->bytes, sizeof(listed->bytes), FORM_ADDRESS, kernel, &insn, ops);
 	assert_int_equal(insn.length, listed->length);
 
 	for (unsigned int i = 0; i < insn.op_count; i++)
@@ -110,11 +107,11 @@ static inline void render_ops(const struct arch *arch, const struct listed *list
 static inline void render_text(const struct arch *arch, const struct listed *listed, bool kernel,
 			       struct buffer *out)
 {
-	struct decoder *decoder = arch->decoder_create();
+	struct disassembler *disassembler = arch->disassembler_create();
 
 	(void)kernel;
-	arch->format(decoder, listed->bytes, sizeof(listed->bytes), FORM_ADDRESS, out);
-	arch->decoder_destroy(decoder);
+	arch->format(disassembler, listed->bytes, sizeof(listed->bytes), FORM_ADDRESS, out);
+	arch->disassembler_destroy(disassembler);
 }
 
 static inline void check_forms(const struct arch *arch, const struct form *forms, size_t count,

@@ -43,7 +43,7 @@ static void check_ops(const struct insn *insn, bool kernel)
 
 static void check_random_bytes(const struct arch *arch)
 {
-	struct decoder *decoder = arch->decoder_create();
+	struct disassembler *disassembler = arch->disassembler_create();
 	struct buffer text = { 0 };
 
 	for (u64 round = 0; round < ROUNDS; round++) {
@@ -55,7 +55,7 @@ static void check_random_bytes(const struct arch *arch)
 		struct insn insn;
 
 		memcpy(code, random, size);
-		arch->decode(decoder, code, size, random[1], kernel, &insn, ops);
+		arch->decode(code, size, random[1], kernel, &insn, ops);
 		assert_in_range(insn.length, 1, size);
 		assert_ptr_equal(insn.ops, ops);
 		check_ops(&insn, kernel);
@@ -65,12 +65,12 @@ static void check_random_bytes(const struct arch *arch)
 			assert_int_equal(arch->calls.scratch & ~insn.clobbers, 0);
 		}
 
-		arch->format(decoder, code, size, random[1], &text);
+		arch->format(disassembler, code, size, random[1], &text);
 		assert_true(text.size);
 		buffer_truncate(&text, 0);
 	}
 	buffer_free(&text);
-	arch->decoder_destroy(decoder);
+	arch->disassembler_destroy(disassembler);
 }
 
 static void x86_64(void **state)

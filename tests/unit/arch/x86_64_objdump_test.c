@@ -10,7 +10,7 @@
 #define SLOT_SIZE 16
 #define BIT REGISTER_BIT
 
-static struct decoder *decoder;
+static struct disassembler *disassembler;
 
 static u8 parse_register(const char *name, size_t length)
 {
@@ -266,7 +266,7 @@ static const char *judge_decoding(const struct listed *listed)
 	parse_statement(listed, &statement);
 	if (strstr(listed->text, "bad") || IS(statement.mnemonic, "\\.byte|rex.*|data16|[c-gs]s"))
 		return NULL;
-	arch_x86_64.decode(decoder, listed->bytes + skipped, sizeof(listed->bytes) - skipped,
+	arch_x86_64.decode(listed->bytes + skipped, sizeof(listed->bytes) - skipped,
 			   listed->address + skipped, true, &insn, ops);
 	if (insn.length + skipped != listed->length)
 		return "length";
@@ -288,7 +288,7 @@ static const char *judge_decoding_and_text(const struct listed *listed)
 	struct buffer text = { 0 };
 	bool named;
 
-	arch_x86_64.format(decoder, listed->bytes, listed->length, listed->address, &text);
+	arch_x86_64.format(disassembler, listed->bytes, listed->length, listed->address, &text);
 	named = !strchr(".(", buffer_text(&text)[0]);
 	buffer_free(&text);
 	return named ? judge_decoding(listed) : "no text";
@@ -340,7 +340,7 @@ static const char *judge_text(const struct listed *listed)
 	if (!IS(theirs.mnemonic, "k.*|vmovdq[au][0-9]+|vptestn?m.|vpternlog.") &&
 	    !IS(listed->text, "vp.*%k[0-7].*"))
 		return NULL;
-	arch_x86_64.format(decoder, listed->bytes, listed->length, listed->address, &text);
+	arch_x86_64.format(disassembler, listed->bytes, listed->length, listed->address, &text);
 	for (size_t i = 0; i < text.size; i++)
 		if (!kept || text.bytes[i] != ' ' || text.bytes[kept - 1] != ',')
 			text.bytes[kept++] = text.bytes[i];
@@ -430,9 +430,9 @@ int main(int argc, char **argv)
 	const struct CMUnitTest named[] = { cmocka_unit_test_prestate(named_file, argv[argc - 1]) };
 	int failures;
 
-	decoder = arch_x86_64.decoder_create();
+	disassembler = arch_x86_64.disassembler_create();
 	failures = argc > 1 ? cmocka_run_group_tests(named, NULL, NULL)
 			    : cmocka_run_group_tests(tests, NULL, NULL);
-	arch_x86_64.decoder_destroy(decoder);
+	arch_x86_64.disassembler_destroy(disassembler);
 	return failures;
 }

@@ -187,20 +187,13 @@ static void thunks(void **state)
 	}
 }
 
-static void interrupt_flag(void **state)
-{
-	(void)state;
-	assert_false(arch_x86_64.interrupts_masked(0x246));
-	assert_true(arch_x86_64.interrupts_masked(0x046));
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(arithmetic), cmocka_unit_test(memory),
 		cmocka_unit_test(vectors),    cmocka_unit_test(stack_and_control),
 		cmocka_unit_test(kernel),     cmocka_unit_test(text),
-		cmocka_unit_test(thunks),     cmocka_unit_test(interrupt_flag),
+		cmocka_unit_test(thunks),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
