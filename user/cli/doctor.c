@@ -270,18 +270,12 @@ static void examine_mapping(void *context, const struct kernel_mapping *found)
 	examine_guarded(examination, file);
 }
 
-static void release_nothing(struct module *module)
-{
-	(void)module;
-}
-
-static void check_debug_info(struct live_source *live, struct image_options options, u32 pid)
+static void check_debug_info(struct live_source *live, const struct image_options *options, u32 pid)
 {
 	CLEANUP(thread_list_free) struct thread_list threads = {};
 	struct examination examination = { .live = live };
 
-	options.wait_for_downloads = true;
-	examination.machine = machine_create(&live->source, arch_host(), &options, release_nothing);
+	examination.machine = machine_create(&live->source, arch_host(), options, NULL);
 	examine_guarded(&examination, NULL);
 	if (pid)
 		procfs_threads(pid, &threads);
@@ -309,7 +303,7 @@ int command_doctor(const struct options *options)
 	check_kernel_access(live);
 	check_events();
 	check_skid();
-	check_debug_info(live, options->images, pid);
+	check_debug_info(live, &options->images, pid);
 	if (fflush(stdout) || ferror(stdout)) {
 		notice(NULL, "cannot write to standard output");
 		return STATUS_FAILED;

@@ -24,7 +24,6 @@ struct worker {
 
 struct explanation {
 	const struct options *options;
-	struct image_options images;
 	struct output_file *file;
 	struct text_style style;
 	u64 time;
@@ -48,7 +47,7 @@ static int start_worker(struct explanation *explanation, struct worker *worker, 
 
 	if (!worker->explainer)
 		worker->explainer =
-			explainer_create(options->arguments.items[0], &explanation->images,
+			explainer_create(options->arguments.items[0], &options->images,
 					 options->max_memory / explanation->worker_count, error);
 	return worker->explainer ? 0 : -1;
 }
@@ -216,14 +215,12 @@ int command_explain(const struct options *options)
 	CLEANUP(explanation_free)
 	struct explanation explanation = {
 		.options = options,
-		.images = options->images,
 		.style = present_style(options),
 		.time = time(NULL) * NANOSECONDS_PER_SECOND,
 		.worker_count = count_workers(options),
 	};
 	struct error error;
 
-	explanation.images.wait_for_downloads = true;
 	explanation.file = output_file_create(&settings, &error);
 	if (!explanation.file || start_worker(&explanation, explanation.workers, &error) ||
 	    explain_all(&explanation, &error))

@@ -89,12 +89,6 @@ static void *run_writer(void *context)
 	return NULL;
 }
 
-/* With every signal blocked, which also turns SIGXFSZ into an error that can be explained. */
-static int start_writer(struct output *output)
-{
-	return thread_start(&output->writer, run_writer, output, NULL, 0);
-}
-
 struct output *output_open(const struct output_settings *settings, struct error *error)
 {
 	struct output_file *file = output_file_create(settings, error);
@@ -114,7 +108,7 @@ struct output *output_open(const struct output_settings *settings, struct error 
 	pthread_cond_init(&output->changed, &attributes);
 	pthread_condattr_destroy(&attributes);
 
-	int result = start_writer(output);
+	int result = thread_start(&output->writer, run_writer, output, NULL, 0);
 
 	if (result) {
 		fail(error, "cannot start a thread for the output: %s", strerror(result));

@@ -120,8 +120,6 @@ static int render_text(const struct renderer *renderer, const struct dump *dump,
 int render_dump(const struct renderer *renderer, const struct dump *dump, struct buffer *out,
 		struct error *error)
 {
-	const struct timeline *timeline = renderer->timeline;
-
 	switch (renderer->options->format) {
 	case FORMAT_TEXT:
 		return render_text(renderer, dump, out, error);
@@ -135,8 +133,7 @@ int render_dump(const struct renderer *renderer, const struct dump *dump, struct
 		pprof_write(out, dump);
 		break;
 	case FORMAT_HTML:
-		html_write(out, dump, timeline_length(timeline) ? timeline : NULL,
-			   renderer->options->top);
+		html_write(out, dump, renderer->timeline, renderer->options->top);
 		break;
 	case FORMAT_SAMPLES: /* written as they come, not from a dump */
 		break;

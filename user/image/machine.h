@@ -34,7 +34,7 @@ struct place {
 	u64 bias; /* run-time address minus the image's own */
 };
 
-/* `release` is called just before a module's image is destroyed. */
+/* `release`, unless it is NULL, is called just before a module's image is destroyed. */
 struct machine *machine_create(struct source *source, const struct arch *arch,
 			       const struct image_options *options,
 			       void (*release)(struct module *module));

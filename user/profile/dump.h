@@ -7,6 +7,7 @@
 #include "base/arena.h"
 #include "resolve/attribution.h"
 
+#define DUMP_SCHEMA 1 /* of the JSON */
 #define DUMP_OTHER "(other)"
 
 /* Strings that do not apply are NULL. Lists are sorted by samples, then by name. */

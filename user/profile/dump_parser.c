@@ -7,8 +7,6 @@
 #include "base/buffer.h"
 #include "base/values.h"
 
-#define NEWEST_SCHEMA 1
-
 /* The first failure sticks, and the getters return zeroes, so that callers need not check each. */
 struct parser {
 	struct arena *arena;
@@ -339,9 +337,9 @@ static int check_schema(const json_t *json, struct error *error)
 	}
 	if (!json_is_number(schema) || json_number_value(schema) < 1)
 		return fail(error, ".schema must be a number from 1 up");
-	if (json_number_value(schema) > NEWEST_SCHEMA) {
+	if (json_number_value(schema) > DUMP_SCHEMA) {
 		fail(error, "this dump has schema %g, and this dtlive reads schema %d",
-		     json_number_value(schema), NEWEST_SCHEMA);
+		     json_number_value(schema), DUMP_SCHEMA);
 		return suggest(error, "use a dtlive as new as the one that wrote it");
 	}
 	return 0;
@@ -360,7 +358,6 @@ struct dump *dump_parse(const json_t *json, struct error *error)
 	dump->arch = get_text(parser, json, "arch", OPTIONAL);
 	dump->target = get_text(parser, json, "target", OPTIONAL);
 	dump->partial = get_flag(parser, json, "partial");
-	dump->sharing_evicted = get_count(parser, json, "sharing_evicted", OPTIONAL);
 	parse_member(parser, json, "event", parse_event, &dump->event);
 	parse_member(parser, json, "samples", parse_totals, dump);
 	parse_time(parser, json, dump);

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "report/json.h"
 #include "report/json_writer.h"
 #include "report/rows.h"
 
@@ -250,7 +249,7 @@ void diff_write_json(struct buffer *out, const struct comparison *comparison,
 	struct json_writer *writer = &(struct json_writer){ .out = out };
 
 	json_begin_object(writer, NULL);
-	json_put_count(writer, "schema", JSON_SCHEMA);
+	json_put_count(writer, "schema", DUMP_SCHEMA);
 	json_begin_object(writer, "event");
 	json_put_text(writer, "name", comparison->dump[SIDE_OLD]->event.name);
 	json_put_text(writer, "unit", comparison->dump[SIDE_OLD]->event.unit);

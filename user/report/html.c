@@ -9,7 +9,6 @@
 #include "report/sharing.h"
 #include "report/table.h"
 
-#define DEFAULT_TOP 25
 #define MAX_STRUCTS 8
 #define MAX_VERDICTS 50
 #define NAME_WIDTH 40
@@ -262,8 +261,8 @@ void html_write(struct buffer *out, const struct dump *total, const struct timel
 
 	put_head(out, total);
 	put_summary(out, total);
-	put_table(out, rows, top ?: DEFAULT_TOP);
-	if (timeline && timeline_length(timeline)) {
+	put_table(out, rows, top);
+	if (timeline_length(timeline)) {
 		buffer_puts(out, "<h2>Over time</h2>\n<div class=\"card\" id=\"timeline\">");
 		html_timeline(out, timeline, rows);
 		buffer_puts(out, "</div>\n");

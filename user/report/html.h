@@ -4,6 +4,6 @@
 #include "base/buffer.h"
 #include "report/timeline.h"
 
-/* `total` covers the same time as the timeline, which may be NULL. `top` is 0 for the default. */
+/* `total` covers the same time as the timeline, unless that is empty. */
 void html_write(struct buffer *out, const struct dump *total, const struct timeline *timeline,
 		size_t top);

@@ -154,8 +154,8 @@ static size_t next_candidate(const struct layout_rows *layout, size_t index)
 static void put_block(struct buffer *out, const struct layout_rows *layout,
 		      const struct layout_row *row, size_t first, size_t end)
 {
-	static const u64 steps[] = { 50, 12, 5,
-				     2 }; /* the heat rises at one part in each of these */
+	/* The heat rises at one part in each of these. */
+	static const u64 steps[] = { 50, 12, 5, 2 };
 	u64 whole = layout->type->samples;
 	int heat = 1;
 
@@ -234,7 +234,7 @@ static void put_skipped(struct buffer *out, u64 first, u64 end)
 {
 	if (first < end)
 		buffer_printf(out, "<div class=\"skipped\">⋯ %s line%s</div>\n",
-			      text_count(end - first).text, end - first == 1 ? "" : "s");
+			      text_count(end - first).text, text_plural(end - first));
 }
 
 void html_heat_map(struct buffer *out, const struct layout_rows *layout)

@@ -132,7 +132,7 @@ void json_write_dump(struct buffer *out, const struct dump *dump)
 	struct json_writer *writer = &(struct json_writer){ .out = out };
 
 	json_begin_object(writer, NULL);
-	json_put_count(writer, "schema", JSON_SCHEMA);
+	json_put_count(writer, "schema", DUMP_SCHEMA);
 	json_put_text(writer, "version", dump->version);
 	json_put_text(writer, "host", dump->host);
 	json_put_text(writer, "arch", dump->arch);

@@ -4,6 +4,4 @@
 #include "base/buffer.h"
 #include "profile/dump.h"
 
-#define JSON_SCHEMA 1
-
 void json_write_dump(struct buffer *out, const struct dump *dump);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "report/layout_order.h"
+#include "types/member_path.h"
 
 #define FEWEST_TRUSTED_SAMPLES 30
 #define MAX_NAMES 6
@@ -53,7 +54,7 @@ void layout_declaration(struct page *page, const struct layout_row *row, unsigne
 	unsigned int end = page->column + columns;
 	unsigned int name_width = page_measure(page, buffer_text(&name)) + 1;
 
-	if (type && columns >= name_width + 4 && !same_text(row->name, "_vptr"))
+	if (type && columns >= name_width + 4 && !is_vtable_pointer(row->member))
 		put_type(page, type_name(type), columns - name_width + 1);
 	page_fit(page, style, end - page->column, buffer_text(&name));
 }

@@ -5,6 +5,8 @@
  */
 #include "report/layout_order.h"
 
+#include "types/member_path.h"
+
 #define MAX_MEMBERS 1024
 #define MAX_LEADING_COLD 16
 #define MAX_SEARCHED_HOT 24
@@ -140,14 +142,12 @@ static bool ends_flexibly(const struct layout_row *row)
 			return false;
 		type = members[count - 1].type;
 	}
-	/* An array of one at the end is the old way to write it. */
-	return type->kind == TYPE_ARRAY &&
-	       (type->flexible || type->size == type_target(type)->size);
+	return type->kind == TYPE_ARRAY && may_be_flexible(type);
 }
 
 static bool is_leading(const struct layout_row *row)
 {
-	return row->member->base || same_text(row->name, "_vptr");
+	return row->member->base || is_vtable_pointer(row->member);
 }
 
 /* The end of a base's own data, which is before its tail padding. */

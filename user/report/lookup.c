@@ -1,6 +1,7 @@
 #include "report/lookup.h"
 
 #include "report/text.h"
+#include "types/type.h"
 
 #define LISTED_NAME_WIDTH 70
 #define LISTED_BYTES 340 /* with one more name, this fits an error's fix */
@@ -18,17 +19,6 @@ void lookup_free(struct lookup *lookup)
 {
 	vector_free(&lookup->candidates);
 	arena_free(&lookup->arena);
-}
-
-/* The length of the keyword and its space, or 0. */
-static size_t keyword_length(const char *name)
-{
-	static const char *const keywords[] = { "struct ", "class ", "union ", "enum " };
-
-	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++)
-		if (starts_with(name, keywords[i]))
-			return strlen(keywords[i]);
-	return 0;
 }
 
 /* Cuts "(int) const" or ".isra.0" off a function's name. */
@@ -63,8 +53,8 @@ static bool ends_in_component(const char *name, const char *wanted)
 
 static enum match match(const struct lookup_candidate *candidate, const char *wanted)
 {
-	size_t keyword = keyword_length(wanted);
-	AUTO_FREE char *bare = xstrdup(candidate->name + keyword_length(candidate->name));
+	size_t keyword = without_keyword(wanted) - wanted;
+	AUTO_FREE char *bare = xstrdup(without_keyword(candidate->name));
 	CLEANUP(buffer_free) struct buffer plain = {};
 
 	if (same_text(candidate->name, wanted) || same_text(candidate->alias, wanted))

@@ -164,7 +164,7 @@ void field_label(struct buffer *out, const struct dump_field *field)
 	if (field->path && *field->path)
 		buffer_puts(out, field->path);
 	else if (field->via)
-		buffer_printf(out, "via %s", text_without_keyword(field->via));
+		buffer_printf(out, "via %s", without_keyword(field->via));
 }
 
 /* These only keep static functions of different files apart, which the source line does too. */

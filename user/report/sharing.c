@@ -170,7 +170,7 @@ static void put_line(struct page *page, const struct dump *dump, const struct du
 
 void sharing_view(struct page *page, const struct dump *dump, size_t top)
 {
-	size_t shown = top ? MIN(top, dump->sharing_count) : dump->sharing_count;
+	size_t shown = MIN(top, dump->sharing_count);
 
 	if (!dump->sharing_count)
 		page_wrap(

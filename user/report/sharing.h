@@ -4,7 +4,7 @@
 #include "profile/dump.h"
 #include "report/page.h"
 
-/* Shows the `top` hottest verdicts, or all of them if that is 0. */
+/* Shows the `top` hottest verdicts. */
 void sharing_view(struct page *page, const struct dump *dump, size_t top);
 
 /* Its parts, unescaped, for the HTML: "struct channel.produced", "0-3,8", and what to do. */

@@ -52,7 +52,7 @@ static bool is_member(const struct dump_field *field)
 static void qualified_field(struct buffer *out, const struct row *row)
 {
 	if (is_member(row->field))
-		buffer_printf(out, "%s.", text_without_keyword(row->type->name));
+		buffer_printf(out, "%s.", without_keyword(row->type->name));
 	else
 		buffer_printf(out, "%s ", row->type->name);
 	field_label(out, row->field);

@@ -10,6 +10,7 @@
 #include <wchar.h>
 
 #include "base/escape.h"
+#include "types/type.h"
 
 #define PAGE_WIDTH 160
 #define NARROWEST 40
@@ -113,14 +114,6 @@ void text_elide_templates(struct buffer *out, const char *name, size_t depth, co
 	}
 }
 
-const char *text_without_keyword(const char *name)
-{
-	bool has_keyword = starts_with(name, "struct ") || starts_with(name, "class ") ||
-			   starts_with(name, "union ");
-
-	return has_keyword ? strchr(name, ' ') + 1 : name;
-}
-
 /* Removes the first "name::", if `remaining` more would still follow it. */
 static bool drop_namespace(struct buffer *name, size_t remaining)
 {
@@ -174,7 +167,7 @@ static void shorten_name(struct buffer *name, size_t width, const char *dots)
 	if (!exceeds(name, width))
 		return;
 
-	size_t keyword = text_without_keyword(name->bytes) - name->bytes;
+	size_t keyword = without_keyword(name->bytes) - name->bytes;
 
 	memmove(name->bytes, name->bytes + keyword, name->size - keyword + 1);
 	name->size -= keyword;

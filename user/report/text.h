@@ -38,9 +38,6 @@ const char *text_plural(u64 count);
 /* Appends a name, unescaped, with the template arguments nested deeper than `depth` as `dots`. */
 void text_elide_templates(struct buffer *out, const char *name, size_t depth, const char *dots);
 
-/* "node" for "struct node"; any other name as it is. */
-const char *text_without_keyword(const char *name);
-
 void text_repeat(struct buffer *out, const char *text, size_t count);
 
 /* Drops trailing spaces, and appends a newline. */

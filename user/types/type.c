@@ -23,15 +23,19 @@ const char *type_name(struct type *type)
 	return type->name ?: "?";
 }
 
-const char *type_bare_name(struct type *type)
+const char *without_keyword(const char *name)
 {
 	static const char *const keywords[] = { "struct ", "class ", "union ", "enum " };
-	const char *name = type_name(type);
 
 	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++)
 		if (starts_with(name, keywords[i]))
 			return name + strlen(keywords[i]);
 	return name;
+}
+
+const char *type_bare_name(struct type *type)
+{
+	return without_keyword(type_name(type));
 }
 
 struct type *type_target(struct type *type)

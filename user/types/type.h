@@ -91,6 +91,9 @@ const char *type_name(struct type *type);
 /* The same, without a leading keyword. */
 const char *type_bare_name(struct type *type);
 
+/* "node" for "struct node"; a name that has no keyword as it is. */
+const char *without_keyword(const char *name);
+
 /* Never NULL: void where there is none, as behind a pointer in a table's copy. */
 struct type *type_target(struct type *type);
 
