@@ -190,3 +190,14 @@ def test_a_proposal_keeps_a_zero_width_bitfield_and_names_anonymous_members(buil
     assert_in_order(text, "keeps the size at 104", r"^ +16:0  unsigned int woken:1;",
                     r"^ +20:0  unsigned int :0; unsigned int traced:1;",
                     r"^ +24  union .*/\* with name \*/;", "different locks")
+
+
+def test_a_member_named_like_a_vtable_pointer_keeps_its_name(build, tmp_path):
+    source = tmp_path / "pool.c"
+    source.write_text("""
+        #include "program.h"
+        struct pool { long _vptr_count; };
+        NOINLINE long count(struct pool *pool) { return pool->_vptr_count; }
+        int main(void) { USE(count((struct pool *)((char *)malloc(1 << 28) + (1 << 24)))); }""")
+    text = support.run("-e", "page-faults", "-c", 1, "--type", "pool", "--", build(source)).stdout
+    assert_in_order(text, r"^ +0 +8  long int _vptr_count +100\.0%")

@@ -36,7 +36,7 @@ static struct layout_row make_row(struct layout_rows *layout, const struct membe
 {
 	struct layout_row row = {
 		.member = member,
-		.name = member->name && starts_with(member->name, "_vptr") ? "_vptr" : member->name,
+		.name = member->name,
 		.path = parent->path,
 		.depth = parent->member ? parent->depth + 1 : 0,
 		.offset = parent->offset + member->offset,
