@@ -107,6 +107,12 @@ def test_different_rates_are_pointed_out():
     assert "different rates" in support.run("report", "-", input=text).stderr
 
 
+def test_html_of_different_rates_names_no_rate():
+    text = LINE + json.dumps(saved.ordinary(frequency=99))
+    page = support.run("report", "-", "--format", "html", "--top", 2, input=text).stdout
+    assert "cpu-clock · 2,000 samples" in page and "other (1 row)" in page
+
+
 def test_a_time_range_picks_the_dumps_that_overlap_it():
     text = json.dumps([dump(no_access=10 ** minute, start=f"2026-01-02T03:1{minute}:00Z",
                             seconds=60) for minute in range(4)])

@@ -58,10 +58,10 @@ static void put_summary(struct buffer *out, const struct dump *dump)
 	html_text(out, dump->event.name);
 	if (dump->event.frequency)
 		buffer_printf(out, " at %s Hz", text_count(dump->event.frequency).text);
-	else
+	else if (dump->event.period)
 		buffer_printf(out, ", period %s", text_count(dump->event.period).text);
-	buffer_printf(out, " · %s samples</p>\n<div class=\"card\"><div class=\"bar wide\">",
-		      text_count(dump->total).text);
+	buffer_printf(out, " · %s sample%s</p>\n<div class=\"card\"><div class=\"bar wide\">",
+		      text_count(dump->total).text, text_plural(dump->total));
 	for (size_t i = 0; i < CLASS_COUNT; i++)
 		buffer_printf(out, "<i class=\"%s\" style=\"width: %.2f%%\"></i>",
 			      classes[i].colour, percent(dump->classes[i], dump->total));
@@ -150,9 +150,10 @@ static void put_table(struct buffer *out, const struct rows *rows, size_t top)
 	if (rows->list.count > top)
 		buffer_printf(out,
 			      "<tr class=\"faint\"><td class=\"number\">%s<td>"
-			      "<td colspan=\"6\">other (%s rows)\n",
+			      "<td colspan=\"6\">other (%s row%s)\n",
 			      text_share(rest, rows->dump->total).text,
-			      text_count(rows->list.count - top).text);
+			      text_count(rows->list.count - top).text,
+			      text_plural(rows->list.count - top));
 	buffer_puts(out, "</table></div>\n");
 }
 
