@@ -202,6 +202,15 @@ def test_files_with_addresses_are_private(idle, tmp_path, arguments, mode):
     assert stat.S_IMODE((tmp_path / "out").stat().st_mode) == mode
 
 
+def test_what_is_made_of_a_watchpoint_later_is_private_too(idle, tmp_path):
+    run("-p", idle.pid, "-e", "mem:0x10000", "-d", "10ms", "--record", "rec", *JSON, "-o", "json",
+        cwd=tmp_path)
+    for index, command in enumerate(["report rec", "report json", "diff rec json"]):
+        output = tmp_path / str(index)
+        run(*command.split(), "-o", output, cwd=tmp_path, umask=0)
+        assert "0x10000" in output.read_text() and stat.S_IMODE(output.stat().st_mode) == 0o600
+
+
 def test_dev_stdout_keeps_its_file(idle, tmp_path):
     with open(tmp_path / "log", "w") as log:
         print("before", file=log, flush=True)

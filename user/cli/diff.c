@@ -32,5 +32,5 @@ int command_diff(const struct options *options)
 	else
 		diff_write_text(&document, comparison, options->arguments.items, options->top,
 				&style);
-	return present_document(options, &document);
+	return present_document(options, old->event.name, &document);
 }

@@ -211,7 +211,7 @@ static unsigned int count_workers(const struct options *options)
 
 int command_explain(const struct options *options)
 {
-	struct output_settings settings = present_settings(options);
+	struct output_settings settings = present_settings(options, NULL);
 	CLEANUP(explanation_free)
 	struct explanation explanation = {
 		.options = options,

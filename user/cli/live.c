@@ -99,7 +99,7 @@ static int command_status(struct stream *stream, u64 deadline)
 static int run_dumps(const struct options *options, const struct capture_options *capture)
 {
 	int failure = options->program ? STATUS_WRAPPER_FAILED : STATUS_FAILED;
-	struct output_settings settings = present_settings(options);
+	struct output_settings settings = present_settings(options, options->event);
 	struct error error;
 
 	signals_install(isatty(settings.fd));

@@ -44,29 +44,30 @@ static enum output_mode choose_mode(const struct options *options)
 	}
 }
 
-static bool holds_addresses(const struct options *options)
+static bool holds_addresses(const struct options *options, const char *event)
 {
 	if (options->format == FORMAT_PROMETHEUS)
 		return false;
-	if (options->sharing || starts_with(options->event ?: "", "mem:"))
+	if (options->sharing || starts_with(event ?: "", "mem:"))
 		return true;
 	return options->command <= COMMAND_REPORT && options->format != FORMAT_TEXT;
 }
 
-struct output_settings present_settings(const struct options *options)
+struct output_settings present_settings(const struct options *options, const char *event)
 {
 	return (struct output_settings){
 		.path = options->output,
 		.fd = present_descriptor(options),
 		.mode = choose_mode(options),
-		.private = holds_addresses(options),
+		.private = holds_addresses(options, event),
 		.keep = options->keep,
 	};
 }
 
-static int write_once(const struct options *options, const struct buffer *document, u64 time)
+static int write_once(const struct options *options, const char *event,
+		      const struct buffer *document, u64 time)
 {
-	struct output_settings settings = present_settings(options);
+	struct output_settings settings = present_settings(options, event);
 	struct error error;
 	CLEANUP(output_file_cleanup)
 	struct output_file *file = output_file_create(&settings, &error);
@@ -76,9 +77,10 @@ static int write_once(const struct options *options, const struct buffer *docume
 	return STATUS_DONE;
 }
 
-int present_document(const struct options *options, const struct buffer *document)
+int present_document(const struct options *options, const char *event,
+		     const struct buffer *document)
 {
-	return write_once(options, document, time(NULL) * NANOSECONDS_PER_SECOND);
+	return write_once(options, event, document, time(NULL) * NANOSECONDS_PER_SECOND);
 }
 
 int present_dump(const struct options *options, const struct dump *dump)
@@ -93,5 +95,5 @@ int present_dump(const struct options *options, const struct dump *dump)
 		renderer_observe(renderer, dump);
 	if (render_dump(renderer, dump, &document, &error))
 		return command_failed(&error);
-	return write_once(options, &document, dump->start);
+	return write_once(options, dump->event.name, &document, dump->start);
 }

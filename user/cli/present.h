@@ -10,13 +10,14 @@
  * caller must refuse --annotate and --format samples, which a dump alone cannot serve.
  */
 int present_dump(const struct options *options, const struct dump *dump);
-int present_document(const struct options *options, const struct buffer *document);
+int present_document(const struct options *options, const char *event,
+		     const struct buffer *document);
 
 /* The width and character set of wherever the output goes. */
 struct text_style present_style(const struct options *options);
 
-/* How the format treats its files. */
-struct output_settings present_settings(const struct options *options);
+/* How the format treats its files. The event's name, which may be NULL, can hold an address. */
+struct output_settings present_settings(const struct options *options, const char *event);
 
 /* The descriptor that may be a terminal, or -1 if there is a path. */
 int present_descriptor(const struct options *options);

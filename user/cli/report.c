@@ -5,14 +5,17 @@
 
 static int report_recording(const struct options *options, const struct input *input)
 {
-	struct output_settings settings = present_settings(options);
 	struct error error, later;
-	CLEANUP(output_cleanup) struct output *output = output_open(&settings, &error);
 	CLEANUP(stream_cleanup)
-	struct stream *stream =
-		output ? stream_open_recording(input->fd, NULL, 0, input->name, &error) : NULL;
+	struct stream *stream = stream_open_recording(input->fd, NULL, 0, input->name, &error);
 
 	if (!stream)
+		return command_failed(&error);
+
+	struct output_settings settings = present_settings(options, stream_info(stream)->event);
+	CLEANUP(output_cleanup) struct output *output = output_open(&settings, &error);
+
+	if (!output)
 		return command_failed(&error);
 
 	bool failed = dumper_run(options, stream, output, &error);
