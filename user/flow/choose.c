@@ -243,8 +243,10 @@ static bool try_candidate(struct analysis *analysis, const struct candidate *can
 	    query->at.strides[0] % MAX(type->size, 1) == 0)
 		note_array_type(analysis, type);
 
-	/* A wider access through a `char *` is a cast that we did not see, unless it copies or
-	 * scans. */
+	/*
+	 * A wider access through a `char *` is a cast that we did not see, unless it copies or
+	 * scans.
+	 */
 	return type_is_aggregate(resolution->match.type) ||
 	       query->size <= resolution->match.type->size || (query->usage & USAGE_VECTOR) ||
 	       query->at.strides[0] == query->size || candidate->pointee.loaded_by ||

@@ -60,7 +60,8 @@ static bool extend(struct claim *claim, enum numbering numbering, struct span sp
 	return true;
 }
 
-/* A use in a later turn of a loop, or after it, is of another value than the one that was accessed.
+/*
+ * A use in a later turn of a loop, or after it, is of another value than the one that was accessed.
  */
 static const struct span *later_uses(const struct claims *claims, const struct linear *form)
 {

@@ -231,7 +231,8 @@ static void add_saved_registers(const struct function *function, u32 instruction
 				       : span_contains(saved->dominated,
 						       function->block_numbers[block].start);
 
-		/* Saves on separate paths may each have run, unless the frame is still to be made.
+		/*
+		 * Saves on separate paths may each have run, unless the frame is still to be made.
 		 */
 		if (!has_run && all[saved->instruction].block != block && saved->offset >= stack)
 			rule->lost |= REGISTER_BIT(saved->reg);

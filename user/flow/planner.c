@@ -161,8 +161,10 @@ static struct recipe recipe_after(const struct planner *planner, u64 written,
 		return *before;
 	if (at->insn.control != CONTROL_NEXT)
 		return (struct recipe){};
-	/* The frame's own record of its pointers is for the next instruction, which may be
-	 * elsewhere. */
+	/*
+	 * The frame's own record of its pointers is for the next instruction, which may be
+	 * elsewhere.
+	 */
 	if (planner->state.instruction == graph->instructions.count ||
 	    at[1].insn.address != insn_end(&at->insn))
 		return (struct recipe){};

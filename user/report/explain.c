@@ -117,10 +117,10 @@ void explain_write_totals(struct buffer *out, const struct explain_totals *total
 
 	buffer_printf(out, "%s access%s in %s function%s\n", text_count(all).text,
 		      all == 1 ? "" : "es", text_count(totals->functions).text,
-		      totals->functions == 1 ? "" : "s");
-	for (enum sample_class class = CLASS_TYPED; all && class <= CLASS_UNTYPED; class ++)
-		buffer_printf(out, "%12s %7s  %s\n", text_count(totals->classes[class]).text,
-			      text_share(totals->classes[class], all).text, class_name(class));
+		      text_plural(totals->functions));
+	for (enum sample_class i = CLASS_TYPED; all && i <= CLASS_UNTYPED; i++)
+		buffer_printf(out, "%12s %7s  %s\n", text_count(totals->classes[i]).text,
+			      text_share(totals->classes[i], all).text, class_name(i));
 	for (enum reason reason = REASON_NONE + 1; reason < REASON_COUNT; reason++)
 		if (totals->reasons[reason])
 			buffer_printf(

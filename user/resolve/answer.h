@@ -23,8 +23,10 @@ struct answer {
 struct answer answer_plan(struct catalog *catalog, const struct function *function,
 			  const struct plan *plan, enum reason missing);
 
-/* For a place that registers or a caller have supplied. The class is CLASS_UNTYPED if it is no
- * member. */
+/*
+ * For a place that registers or a caller have supplied. The class is CLASS_UNTYPED if it is no
+ * member.
+ */
 struct answer answer_query(struct catalog *catalog, const struct member_query *query,
 			   const char *via, enum evidence evidence);
 

@@ -93,8 +93,10 @@ static void offer_object(struct inquiry *inquiry, struct routine *caller,
 	if (trail->known && inquiry_improve(inquiry, at, via, EVIDENCE_CALLER))
 		return;
 
-	/* Somewhere from the pointer on: that names a member only if it points into an array of
-	 * bytes. */
+	/*
+	 * Somewhere from the pointer on: that names a member only if it points into an array of
+	 * bytes.
+	 */
 	at = passed->pointee.at;
 	position_add_stride(&at, 1);
 	if (!inquiry->plan->argument.constant)

@@ -6,6 +6,8 @@
 /* Asks a few frames which object they passed, or keep on their stack at the address. */
 void ask_callers(struct inquiry *inquiry);
 
-/* The call that led to the sample's function, and its image's bias; NULL if it went elsewhere
- * first. */
+/*
+ * The call that led to the sample's function, and its image's bias; NULL if it went elsewhere
+ * first.
+ */
 struct spot *find_entering_call(struct inquiry *inquiry, u64 *bias);

@@ -35,8 +35,8 @@ struct pointer_location {
 	u8 depth;	/* of its scope */
 	bool is_object; /* the variable is the target itself, not a pointer to it */
 	s64 constant;
-	u64 piece_offset,
-		piece_size; /* the part of an object that is here; the size is 0 for all */
+	u64 piece_offset; /* of the part of an object that is here */
+	u64 piece_size;	  /* 0 for all of it */
 };
 
 struct function_info {

@@ -18,7 +18,8 @@ static bool follows_c_convention(const struct dwarf_unit *unit)
 	       unit->language == DW_LANG_C_plus_plus_11 || unit->language == DW_LANG_C_plus_plus_14;
 }
 
-/* Before version 15, clang drops a static function's unused parameters and leaves no other trace.
+/*
+ * Before version 15, clang drops a static function's unused parameters and leaves no other trace.
  */
 static bool may_have_lost_parameters(struct dwarf_reader *reader, Dwarf_Die *die)
 {
