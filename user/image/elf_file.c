@@ -303,12 +303,12 @@ static bool inflate_zlib(const u8 *from, size_t from_size, u8 *to, size_t to_siz
 }
 
 /* Advice on the whole pages among these bytes. The kernel is free to ignore it. */
-static void advise(const u8 *bytes, size_t size, int advice)
+static void advise(u8 *bytes, size_t size, int advice)
 {
 	size_t page = getpagesize(), skipped = -(uintptr_t)bytes % page;
 
 	if (size >= skipped + page)
-		madvise((void *)(bytes + skipped), (size - skipped) / page * page, advice);
+		madvise(bytes + skipped, (size - skipped) / page * page, advice);
 }
 
 static bool is_absurd(const Elf64_Chdr *header, size_t compressed_size)
@@ -427,7 +427,7 @@ int elf_section_load(struct elf_file *file, struct section *section, struct erro
 	if (section->copy)
 		file->heap_bytes += section->size;
 	if (section->copy && !file->owned)
-		advise(bytes, section->header.sh_size, MADV_DONTNEED);
+		advise((u8 *)bytes, section->header.sh_size, MADV_DONTNEED);
 	section->bytes = section->copy ?: bytes;
 	return 0;
 }
