@@ -1,40 +1,41 @@
 #include "flow/per_cpu.h"
 
+#include "flow/references.h"
 #include "types/btf_reader.h"
 
-/* The operand of the first 8-byte load in a small function that a test accepts. */
-static bool first_load(struct program *program, const char *function,
-		       bool (*accepts)(const struct operand *operand), u64 *address)
-{
-	const struct symbol *symbol = image_symbol(program->image, function);
-	const u8 *code = symbol ? image_read(program->image, symbol->address, symbol->size) : NULL;
-	struct op ops[INSN_MAX_OPS];
-	struct insn insn;
+/* The linker script starts the per-CPU section on a page, and no page is smaller. */
+#define SECTION_ALIGNMENT 4096
 
-	for (u64 at = 0; code && at < symbol->size; at += insn.length) {
-		program->arch->decode(code + at, symbol->size - at, symbol->address + at, true,
-				      &insn, ops);
-		for (u8 i = 0; i < insn.op_count; i++) {
-			if (ops[i].kind == OP_LOAD && ops[i].size == 8 &&
-			    accepts(&ops[i].operand)) {
-				*address = ops[i].operand.constant;
-				return true;
-			}
+/* The first address in a small function that a test accepts. */
+static bool first_reference(struct program *program, const char *function,
+			    bool (*accepts)(const struct reference *reference), u64 *address)
+{
+	struct references references;
+
+	find_references(program, function, &references);
+	for (u32 i = 0; i < references.count; i++) {
+		if (accepts(&references.items[i])) {
+			*address = references.items[i].address;
+			return true;
 		}
 	}
 	return false;
 }
 
-static bool is_per_cpu_variable(const struct operand *operand)
+static bool loads_per_cpu_word(const struct reference *reference)
 {
-	return operand->segment == REGISTER_PER_CPU && operand->base == REGISTER_NONE &&
-	       operand->index == REGISTER_NONE;
+	return reference->size == POINTER_SIZE && reference->per_cpu && !reference->scale;
 }
 
-static bool is_table_entry(const struct operand *operand)
+static bool loads_table_entry(const struct reference *reference)
 {
-	return operand->segment == REGISTER_NONE && operand->base == REGISTER_NONE &&
-	       operand->index != REGISTER_NONE && operand->scale == 8;
+	return reference->size == POINTER_SIZE && !reference->per_cpu &&
+	       reference->scale == POINTER_SIZE;
+}
+
+static bool adds_an_offset(const struct reference *reference)
+{
+	return !reference->size && reference->scale == 1;
 }
 
 static u64 symbol_address(struct program *program, const char *name)
@@ -44,24 +45,40 @@ static u64 symbol_address(struct program *program, const char *name)
 	return symbol ? symbol->address : 0;
 }
 
-/* With no symbol for it, the base follows from where getpid() finds the current task. */
-static bool find_btf_base(struct program *program, u64 *base)
+/* On x86-64, getpid() finds the current task in a per-CPU variable. */
+static bool base_from_current_task(struct program *program, u64 *base)
 {
-	const struct symbol *start = image_symbol(program->image, "__per_cpu_start");
 	u64 current, offset;
 
-	if (start) {
-		*base = start->address;
-		return true;
-	}
 	if (!btf_reader_per_cpu_offset(program->debug, "current_task", &offset) &&
 	    !btf_reader_per_cpu_offset(program->debug, "pcpu_hot", &offset))
 		return false;
-	if (!first_load(program, "__do_sys_getpid", is_per_cpu_variable, &current) &&
-	    !first_load(program, "__x64_sys_getpid", is_per_cpu_variable, &current))
+	if (!first_reference(program, "__do_sys_getpid", loads_per_cpu_word, &current) &&
+	    !first_reference(program, "__x64_sys_getpid", loads_per_cpu_word, &current))
 		return false;
 	*base = current - offset;
 	return true;
+}
+
+/* idle_cpu() adds a CPU's offset to the run queue's address, unless a member's is folded in. */
+static bool base_from_run_queue(struct program *program, u64 *base)
+{
+	u64 queue, offset;
+
+	if (!btf_reader_per_cpu_offset(program->debug, "runqueues", &offset) ||
+	    !first_reference(program, "idle_cpu", adds_an_offset, &queue))
+		return false;
+	*base = queue - offset;
+	return *base % SECTION_ALIGNMENT == 0;
+}
+
+static bool find_btf_base(struct program *program, u64 *base)
+{
+	const struct symbol *start = image_symbol(program->image, "__per_cpu_start");
+
+	if (start)
+		*base = start->address;
+	return start || base_from_current_task(program, base) || base_from_run_queue(program, base);
 }
 
 void per_cpu_discover(struct program *program, bool from_btf)
@@ -75,7 +92,7 @@ void per_cpu_discover(struct program *program, bool from_btf)
 	/* BTF tells per-CPU variables from others by itself. */
 	layout->end = symbol_address(program, "__per_cpu_end") ?: from_btf ? UINT64_MAX : 0;
 	if (!layout->offset_table)
-		first_load(program, "idle_cpu", is_table_entry, &layout->offset_table);
+		first_reference(program, "idle_cpu", loads_table_entry, &layout->offset_table);
 	if (!from_btf || !find_btf_base(program, &base))
 		return;
 	btf_reader_set_per_cpu_base(program->debug, base);

@@ -1,6 +1,7 @@
 #include "flow/program.h"
 
 #include "base/hash.h"
+#include "flow/kernel_globals.h"
 #include "flow/per_cpu.h"
 #include "types/btf_reader.h"
 #include "types/dwarf_reader.h"
@@ -19,8 +20,13 @@ struct program *program_create(struct image *image, const struct image_debug *de
 	if (debug && debug->state == DEBUG_READY)
 		program->debug = debug->dwarf ? dwarf_reader_create(debug->dwarf, debug->dwarf_bias)
 					      : btf_reader_create(debug->btf);
+
+	bool from_btf = program->debug && debug && !debug->dwarf;
+
 	if (program->info->kernel)
-		per_cpu_discover(program, program->debug && debug && !debug->dwarf);
+		per_cpu_discover(program, from_btf);
+	if (program->info->kernel && from_btf)
+		kernel_globals_discover(program);
 	return program;
 }
 
@@ -31,6 +37,7 @@ void program_destroy(struct program *program)
 	if (program->debug)
 		program->debug->destroy(program->debug);
 	program->arch->disassembler_destroy(program->disassembler);
+	vector_free(&program->unlisted);
 	map_free(&program->callees);
 	for (size_t i = 0; i < ARRAY_SIZE(program->variables); i++)
 		map_free(&program->variables[i]);
@@ -141,6 +148,14 @@ static const struct variable *remember_variable(struct program *program, enum st
 	return kept;
 }
 
+const struct symbol *program_data_at(struct program *program, u64 address)
+{
+	vector_for_each(symbol, &program->unlisted)
+		if (address - symbol->address < symbol->size)
+			return symbol;
+	return image_data_at(program->image, address);
+}
+
 const struct variable *program_variable(struct program *program, enum storage storage, u64 address)
 {
 	const struct variable *known = map_get(&program->variables[storage], address);
@@ -152,7 +167,7 @@ const struct variable *program_variable(struct program *program, enum storage st
 
 	const struct symbol *symbol = storage == STORAGE_THREAD
 					      ? image_thread_data_at(program->image, address)
-					      : image_data_at(program->image, address);
+					      : program_data_at(program, address);
 
 	if (symbol) {
 		hint = (struct symbol_hint){ symbol->name, symbol->address, true, symbol->size };

@@ -28,6 +28,8 @@ struct program {
 	struct disassembler *disassembler;
 	struct debug_info *debug; /* NULL if the image has none */
 	struct per_cpu_layout per_cpu;
+	VECTOR(struct symbol)
+		unlisted; /* the kernel's variables that were found without kallsyms */
 	struct map callees;
 	struct map variables[STORAGE_PER_CPU + 1];
 	struct type *task_type;
@@ -44,6 +46,9 @@ size_t program_memory(const struct program *program);
 /* What a direct call to this address reaches, and what a call through this pointer does. */
 const struct callee *program_callee(struct program *program, u64 address);
 const struct callee *program_callee_through(struct program *program, u64 slot);
+
+/* As image_data_at(), and also for the unlisted variables. */
+const struct symbol *program_data_at(struct program *program, u64 address);
 
 /* The variable that covers an address; NULL if none has a type. */
 const struct variable *program_variable(struct program *program, enum storage storage, u64 address);

@@ -8,6 +8,7 @@ enum form {
 	POINTER = 1 << 0,
 	ARRAY = 1 << 1,
 	PREFIX = 1 << 2, /* a macro declares a family of them */
+	POINTER_TO_POINTER = 1 << 3,
 };
 
 static const struct declaration {
@@ -37,6 +38,7 @@ static const struct declaration {
 	{ "jiffies_64", UNSIGNED_LONG, PLAIN },
 	{ "kimage_voffset", UNSIGNED_LONG, PLAIN },
 	{ "kmalloc_caches", "kmem_cache", POINTER | ARRAY },
+	{ "mem_section", "mem_section", POINTER_TO_POINTER },
 	{ "memblock", "memblock", PLAIN },
 	{ "memstart_addr", "long int", PLAIN },
 	{ "mount_hashtable", "hlist_head", POINTER },
@@ -71,11 +73,12 @@ static struct type *make_type(struct arena *arena, struct type type)
 
 static struct type *pointer_to(struct arena *arena, struct type *target)
 {
-	return make_type(arena,
-			 (struct type){ .kind = TYPE_POINTER,
-					.size = sizeof(u64),
-					.target = target,
-					.name = arena_printf(arena, "%s *", type_name(target)) });
+	return make_type(arena, (struct type){ .kind = TYPE_POINTER,
+					       .size = sizeof(u64),
+					       .target = target,
+					       .name = arena_printf(
+						       arena, "%s%s*", type_name(target),
+						       target->kind == TYPE_POINTER ? "" : " ") });
 }
 
 static struct type *declared_type(struct debug_info *debug, struct arena *arena,
@@ -91,6 +94,8 @@ static struct type *declared_type(struct debug_info *debug, struct arena *arena,
 
 	if (type && (declaration->form & POINTER))
 		type = pointer_to(arena, type);
+	if (type && (declaration->form & POINTER_TO_POINTER))
+		type = pointer_to(arena, pointer_to(arena, type));
 	/* A size from kallsyms is the distance to the next symbol, so it may be too large. */
 	if (!type || !type->size || size < type->size)
 		return NULL;

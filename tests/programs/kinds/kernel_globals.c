@@ -1,0 +1,48 @@
+/* Variables that BTF leaves out, and the functions that give their addresses away. */
+#include "case.h"
+#include "kernel.h"
+
+unsigned long jiffies, vmemmap_base, page_offset_base, phys_base, bystander;
+struct mem_section **mem_section;
+
+#define READS(function, sum)                                                                       \
+	OPAQUE unsigned long function(void)                                                        \
+	{                                                                                          \
+		return sum;                                                                        \
+	}
+
+READS(vmalloc_to_pfn, vmemmap_base + bystander)
+READS(__get_free_pages, vmemmap_base + page_offset_base)
+READS(free_pages, phys_base + page_offset_base + vmemmap_base)
+READS(__virt_addr_valid, phys_base + page_offset_base + (unsigned long)mem_section)
+READS(__pageblock_pfn_to_page, vmemmap_base + (unsigned long)mem_section)
+READS(round_jiffies, jiffies + bystander)
+READS(round_jiffies_relative, jiffies - bystander)
+
+CASE int page_of_a_frame(unsigned long frame)
+{
+	return ((struct page *)vmemmap_base)[frame].refcount; // => * via vmemmap_base
+							      // => struct page.refcount
+}
+
+CASE unsigned long direct_map(void)
+{
+	return page_offset_base; // => * via page_offset_base
+}
+
+CASE unsigned long load_address(void)
+{
+	return phys_base; // => * via phys_base
+}
+
+CASE void *section(long root, long index)
+{
+	return mem_section[root][index].usage; // => struct mem_section ** via mem_section
+					       // => struct mem_section * via mem_section
+					       // => struct mem_section.usage
+}
+
+CASE unsigned long one_of_two_words(void)
+{
+	return jiffies * bystander; // => untyped no_type
+}
