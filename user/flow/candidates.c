@@ -163,21 +163,52 @@ static bool claim_covers(const struct claim *claim, const struct reading *readin
 }
 
 /*
- * Error paths keep a use from post-dominating the code that fills in a new object, and a search's
- * `continue` does the same to container_of(). A downcast is different: it may be one of several.
+ * An access past the end of a type shows that it has been cast already. A later cast may be one of
+ * several, so it vouches only for its shortest prefix that has the member. NULL if it does not.
  */
-static bool may_look_ahead(const struct analysis *analysis, const struct reading *reading,
-			   const struct claim *claim)
+static struct type *extension_reached(const struct position *known, const struct position *cast,
+				      s64 displacement)
+{
+	struct position base = { .type = type_definition(known->type) };
+	struct position at = { .type = type_definition(cast->type) };
+	u64 offset = wrapping_add(known->offset, displacement);
+	struct type *shortest = NULL;
+
+	if (known->strides[0] || (s64)offset < 0 || offset < base.type->size ||
+	    at.type->size <= base.type->size || !position_encloses(&at, &base))
+		return NULL;
+	for (int depth = 0; depth < PATH_MAX_STEPS; depth++) {
+		if (offset >= at.type->size && !type_is_open_ended(at.type))
+			break;
+		shortest = at.type;
+		if (!position_descend(&at) || !type_is_aggregate(at.type))
+			break;
+	}
+	return shortest;
+}
+
+/*
+ * The type that a use vouches for at an access that dominates it, or NULL. Error paths keep a use
+ * from post-dominating the code that fills in a new object, and a search's `continue` does the same
+ * to container_of().
+ */
+static struct type *look_ahead(const struct analysis *analysis, const struct reading *reading,
+			       const struct position *use)
 {
 	const struct linear *pointer = &reading->pointer;
 	const struct pointee *definition =
 		pointer->count == 1 ? analysis->definitions[pointer->terms->root] : NULL;
 
 	if (reading->bounded || !definition || definition->kind == POINTEE_CONFLICT ||
-	    !type_is_aggregate(claim->pointee.at.type))
-		return false;
-	return pointee_is_weak(definition) || (definition->kind == POINTEE_OBJECT &&
-					       claim->pointee.at.offset > definition->at.offset);
+	    !type_is_aggregate(use->type))
+		return NULL;
+	if (pointee_is_weak(definition))
+		return use->type;
+	if (definition->kind != POINTEE_OBJECT || use->offset < definition->at.offset)
+		return NULL;
+	if (use->offset > definition->at.offset)
+		return use->type;
+	return extension_reached(&definition->at, use, reading->index.offset);
 }
 
 static void offer_claims(struct gathering *gathering, const struct reading *reading)
@@ -187,15 +218,21 @@ static void offer_claims(struct gathering *gathering, const struct reading *read
 	for (const struct claim *claim = claims_about(claims, &reading->pointer); claim;
 	     claim = claim->next) {
 		enum rank rank = RANK_POSSIBLE_USE;
+		struct type *type = claim->pointee.at.type;
 
-		if (!claim_covers(claim, reading) ||
-		    (!claim_rank_at(claims, claim, gathering->instruction, &rank) &&
-		     !(may_look_ahead(gathering->analysis, reading, claim) &&
-		       claim_lies_ahead(claims, claim, gathering->instruction))))
+		if (!claim_covers(claim, reading))
+			continue;
+		if (!claim_rank_at(claims, claim, gathering->instruction, &rank))
+			type = claim_lies_ahead(claims, claim, gathering->instruction)
+				       ? look_ahead(gathering->analysis, reading,
+						    &claim->pointee.at)
+				       : NULL;
+		if (!type)
 			continue;
 
 		struct candidate candidate = { .pointee = claim->pointee, .depth = claim->depth };
 
+		candidate.pointee.at.type = type;
 		candidate.pointee.rank = rank;
 		candidate.pointee.partial = !claim->is_variable || claim->pointee.at.offset;
 		if (reading->bounded)

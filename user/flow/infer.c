@@ -11,10 +11,6 @@
 /* A pass takes a fact once around every loop, or one step backwards. Most functions need three. */
 #define MAX_PASSES 8
 
-/* Pointers keep tags in their low bits or their top byte; a larger mask gives another object. */
-#define LOW_TAG_BITS 7ll
-#define TAG_BITS (0xffull << 56 | LOW_TAG_BITS)
-
 static const struct pointee unknown = { .kind = POINTEE_UNKNOWN };
 
 static void define(struct analysis *analysis, u32 root, struct pointee pointee)
@@ -360,8 +356,7 @@ static void infer_written(struct analysis *analysis, u32 instruction)
 		if (value->kind == VALUE_SELECT && !value->narrow) {
 			infer_choice(analysis, root);
 			claim_inputs(analysis, root);
-		} else if (value->kind == VALUE_MASK && !value->narrow &&
-			   (value->constant | TAG_BITS) == UINT64_MAX) {
+		} else if (value_strips_tag(value)) {
 			struct pointee masked = best_pointee(
 				analysis, values_form(values, value->inputs[0]), instruction);
 

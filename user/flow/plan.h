@@ -9,8 +9,9 @@ enum outcome {
 	OUTCOME_FRAME,
 	OUTCOME_VTABLE_SLOT,
 	OUTCOME_CFI_TAG,
-	OUTCOME_LITERAL, /* a floating-point constant */
-	OUTCOME_LINKAGE, /* an entry of the GOT */
+	OUTCOME_LITERAL,     /* a floating-point constant */
+	OUTCOME_LINKAGE,     /* an entry of the GOT */
+	OUTCOME_TABLE_ENTRY, /* a pointer to query.value_target, in a table that has no type */
 	/* Failures, from the one that tells the user least. */
 	OUTCOME_NO_TYPE,
 	OUTCOME_VOID_POINTER,

@@ -2,6 +2,7 @@
 
 #include "flow/arguments.h"
 #include "flow/loaded.h"
+#include "flow/pointer_tables.h"
 
 #define ALL_REGISTERS (REGISTER_BIT(SAMPLED_REGISTERS) - 1)
 
@@ -401,6 +402,7 @@ void make_plans(struct analysis *analysis, struct function *function, enum analy
 	}
 	function->first_plans[graph->instructions.count] = function->plans.count;
 	state_free(&planner.state);
+	plan_pointer_tables(analysis, function->plans.items, plan_of_op);
 
 	/* Until now these named operations, whose plans may not have been made yet. */
 	vector_for_each(plan, &function->plans)

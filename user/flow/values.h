@@ -106,6 +106,16 @@ static inline bool value_is_choice(const struct value *value)
 	return value->kind == VALUE_JOIN || value->kind == VALUE_SELECT;
 }
 
+/* Pointers keep tags in their low bits or their top byte; a larger mask gives another object. */
+#define LOW_TAG_BITS 7ll
+#define TAG_BITS (0xffull << 56 | LOW_TAG_BITS)
+
+static inline bool value_strips_tag(const struct value *value)
+{
+	return value->kind == VALUE_MASK && !value->narrow &&
+	       (value->constant | TAG_BITS) == UINT64_MAX;
+}
+
 /* The alternatives of a join or a select. */
 u32 choice_count(const struct values *values, const struct value *choice);
 u32 choice_input(const struct values *values, const struct value *choice, u32 which);

@@ -73,6 +73,19 @@ static struct answer answer_generated(struct catalog *catalog, const struct plan
 				.ready = true };
 }
 
+static struct answer answer_table_entry(struct catalog *catalog, struct type *target)
+{
+	AUTO_FREE char *name = xasprintf("%s *", type_name(target));
+	struct type pointer = { .kind = TYPE_POINTER, .size = POINTER_SIZE, .name = name };
+
+	return (struct answer){ .field = catalog_scalar(catalog, &pointer, NULL),
+				.class = CLASS_TYPED,
+				.evidence = EVIDENCE_DATAFLOW,
+				.exact_offset = true,
+				.improvable = true,
+				.ready = true };
+}
+
 static enum reason reason_for(const struct function *function, const struct plan *plan,
 			      enum reason missing)
 {
@@ -126,6 +139,8 @@ struct answer answer_plan(struct catalog *catalog, const struct function *functi
 					plan->outcome == OUTCOME_CFI_TAG ? "CFI tag"
 									 : "vtable entry",
 					describe_via(catalog, function, plan->via, &plan->origin));
+	case OUTCOME_TABLE_ENTRY:
+		return answer_table_entry(catalog, plan->query.value_target);
 	case OUTCOME_MEMBER:
 		if (!type_is_aggregate(plan->query.at.type))
 			via = describe_via(catalog, function, plan->via, &plan->origin);

@@ -39,6 +39,11 @@ static void write_verdict(const struct plan *plan, struct buffer *out)
 	struct member_match match;
 
 	buffer_printf(out, "%s %u bytes: ", plan->write ? "writes" : "reads", plan->query.size);
+	if (plan->outcome == OUTCOME_TABLE_ENTRY) {
+		buffer_printf(out, "an entry of a table, which is then used as a pointer to %s",
+			      type_name(plan->query.value_target));
+		return;
+	}
 	if (plan->outcome != OUTCOME_MEMBER && plan->outcome != OUTCOME_OUT_OF_BOUNDS) {
 		buffer_puts(out, verdicts[plan->outcome]);
 		return;

@@ -11,6 +11,21 @@ struct leaf {
 	long value;
 };
 
+struct named_leaf {
+	struct leaf leaf;
+	const char *name;
+};
+
+struct branch {
+	struct node node;
+	long width, height;
+};
+
+struct entry {
+	long key;
+	struct node link;
+};
+
 struct pair {
 	long first, second;
 };
@@ -32,6 +47,8 @@ typedef long long vector __attribute__((vector_size(16)));
 
 struct node *next_node(void);
 void take_leaf(struct leaf *leaf);
+void take_named_leaf(struct named_leaf *leaf);
+void take_branch(struct branch *branch);
 void advance(struct cursor *cursor);
 void take_vector(vector value, struct pair *pair, void *second, void *third);
 
@@ -55,6 +72,49 @@ CASE void use_in_some_turns(void)
 		if (!node->kind) // => struct node.kind
 			take_leaf((struct leaf *)node);
 	}
+}
+
+CASE void cast_that_a_later_one_extends(struct node *node)
+{
+	if (((struct leaf *)node)->value == 7) // => struct leaf.value
+		take_named_leaf((struct named_leaf *)node);
+}
+
+CASE void later_casts_that_disagree(struct node *node, int which)
+{
+	long word = ((volatile struct leaf *)node)->value; // => untyped conflicting_types
+
+	if (word == 7)
+		take_leaf((struct leaf *)node);
+	else if (which)
+		take_branch((struct branch *)node);
+}
+
+CASE long cast_on_another_path(struct node *node, int which)
+{
+	if (which)
+		return ((struct leaf *)node)->value; // => untyped out_of_bounds
+	take_branch((struct branch *)node);
+	return 0;
+}
+
+static inline long key_of(struct entry *entry)
+{
+	USE(entry);
+	return entry->key;
+}
+
+CASE long table_of_links(uintptr_t table, long i)
+{
+	uintptr_t link = ((uintptr_t *)table)[i] & ~1ul; // => struct node *
+
+	return key_of(container_of(link, struct entry, link)); // => struct entry.key
+}
+
+CASE long array_in_an_unknown_struct(uintptr_t base, long i)
+{
+	return key_of(((struct entry **)base)[i + 3]); // => untyped no_type
+						       // => struct entry.key
 }
 
 CASE long pointer_that_a_callee_moves(struct pair *pair)
