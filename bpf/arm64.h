@@ -5,6 +5,9 @@
 #define PSTATE_32_BIT 0x10
 #define PSTATE_LEVEL 0xc
 
+/* As of the last context switch: a program sets the register without telling the kernel. */
+#define THREAD_POINTER thread.uw.tp_value
+
 static __always_inline u16 processor_mode(context_t *context)
 {
 	u64 state = context->pstate;
@@ -28,10 +31,4 @@ static __always_inline void copy_registers(struct raw_sample *sample, context_t 
 static __always_inline bool has_exact_pc(const struct raw_sample *sample __attribute__((unused)))
 {
 	return false;
-}
-
-/* As of the last context switch: a program sets the register without telling the kernel. */
-static __always_inline u64 thread_pointer(struct task_struct *task)
-{
-	return BPF_CORE_READ(task, thread.uw.tp_value);
 }

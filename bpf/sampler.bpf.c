@@ -25,7 +25,7 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 const volatile struct sampler_settings settings;
 
-bool identify_events;
+bool identify_events, watch_throttling;
 u64 ring_full_count;
 u64 throttle_count;
 
@@ -140,20 +140,44 @@ static __always_inline u32 copy_stack(struct raw_sample *sample)
 	return in_page;
 }
 
+static __always_inline struct bpf_perf_event_data_kern *inside_of(context_t *context)
+{
+	return (void *)address_of(context);
+}
+
+static __always_inline struct perf_event *event_of(context_t *context)
+{
+	struct bpf_perf_event_data_kern *inner = inside_of(context);
+
+	return BPF_CORE_READ(inner, event);
+}
+
+static __always_inline bool is_throttled(context_t *context)
+{
+	struct perf_event *event = event_of(context);
+
+	return BPF_CORE_READ(event, hw.interrupts) == THROTTLED;
+}
+
 /* Since Linux 6.1, fields that the driver did not fill hold rubbish, and flags say which. */
-static __always_inline bool driver_gave(struct bpf_perf_event_data_kern *inner, u64 field)
+static __always_inline bool driver_gave(context_t *context, u64 field)
 {
 	if (!settings.reads_kernel || !bpf_core_field_exists(struct perf_sample_data, sample_flags))
 		return true;
+	struct bpf_perf_event_data_kern *inner = inside_of(context);
+
 	return BPF_CORE_READ(inner, data, sample_flags) & field;
 }
 
 /* IBS tags any operation. Where the kernel does not say which kind it was, all are kept. */
-static __always_inline bool touched_memory(struct bpf_perf_event_data_kern *inner)
+static __always_inline bool touched_memory(context_t *context)
 {
 	if (!settings.reads_kernel || !bpf_core_field_exists(struct perf_sample_data, sample_flags))
 		return true;
-	return driver_gave(inner, PERF_SAMPLE_DATA_SRC) &&
+
+	struct bpf_perf_event_data_kern *inner = inside_of(context);
+
+	return driver_gave(context, PERF_SAMPLE_DATA_SRC) &&
 	       BPF_CORE_READ(inner, data, data_src.val) & (PERF_MEM_OP_LOAD | PERF_MEM_OP_STORE);
 }
 
@@ -162,6 +186,14 @@ static __always_inline u64 original_event_id(struct perf_event *event)
 	struct perf_event *original = BPF_CORE_READ(event, parent) ?: event;
 
 	return BPF_CORE_READ(original, id);
+}
+
+/* A typed pointer is read with a plain load, where an untyped one needs a helper. */
+static __always_inline u64 thread_pointer(struct task_struct *task)
+{
+	if (bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_get_current_task_btf))
+		return bpf_get_current_task_btf()->THREAD_POINTER;
+	return BPF_CORE_READ(task, THREAD_POINTER);
 }
 
 static __always_inline void copy_pseudo_registers(struct raw_sample *sample,
@@ -187,22 +219,16 @@ static __always_inline u64 wake_by_fill_level(void *ring)
 SEC("perf_event")
 int dtlive_sample(context_t *context)
 {
-	struct bpf_perf_event_data_kern *inner = NULL;
-	struct perf_event *event = NULL;
 	u64 ids = bpf_get_current_pid_tgid();
 	u16 flags = processor_mode(context);
 
-	if (settings.reads_kernel) {
-		inner = (void *)address_of(context);
-		event = BPF_CORE_READ(inner, event);
-		if (BPF_CORE_READ(event, hw.interrupts) == THROTTLED)
-			__sync_fetch_and_add(&throttle_count, 1);
-	}
+	if (settings.reads_kernel && watch_throttling && is_throttled(context))
+		__sync_fetch_and_add(&throttle_count, 1);
 
 	/* The idle task; and modes that the PMU cannot exclude, or that it skidded into. */
 	if (!ids || !(flags & RAW_KERNEL ? settings.kernel : settings.user))
 		return 0;
-	if (settings.memory_operations_only && !touched_memory(inner))
+	if (settings.memory_operations_only && !touched_memory(context))
 		return 0;
 
 	u32 cpu = bpf_get_smp_processor_id(), spare = settings.spare_ring;
@@ -219,7 +245,7 @@ int dtlive_sample(context_t *context)
 	sample->cpu = cpu;
 	sample->period = context->sample_period;
 	sample->address = 0;
-	if (settings.has_address && driver_gave(inner, PERF_SAMPLE_ADDR))
+	if (settings.has_address && driver_gave(context, PERF_SAMPLE_ADDR))
 		sample->address = context->addr;
 	if (sample->address)
 		flags |= RAW_HAS_ADDRESS;
@@ -231,7 +257,8 @@ int dtlive_sample(context_t *context)
 	identify(sample, task, ids);
 	sample->stack_size = copy_stack(sample);
 	sample->size = __builtin_offsetof(struct raw_sample, stack) + sample->stack_size;
-	sample->event_id = settings.reads_kernel && identify_events ? original_event_id(event) : 0;
+	sample->event_id =
+		settings.reads_kernel && identify_events ? original_event_id(event_of(context)) : 0;
 	bpf_ringbuf_submit(sample, wake_by_fill_level(ring));
 	return 0;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #define STACK_POINTER 7
+#define THREAD_POINTER thread.fsbase
 #define USER_32_BIT_CODE_SEGMENT 0x23
 #define FLAGS_EXACT_PC (1 << 3) /* a reserved bit, which perf borrows */
 
@@ -42,9 +43,4 @@ static __always_inline void copy_registers(struct raw_sample *sample, context_t 
 static __always_inline bool has_exact_pc(const struct raw_sample *sample)
 {
 	return sample->cpu_flags & FLAGS_EXACT_PC;
-}
-
-static __always_inline u64 thread_pointer(struct task_struct *task)
-{
-	return BPF_CORE_READ(task, thread.fsbase);
 }

@@ -20,6 +20,13 @@ def entry(kind, detail, body):
     return struct.pack("<IHH", 8 + len(body), kind, detail) + body
 
 
+def recording(machine, entries, skid="previous", faults=False):
+    header = struct.pack("<8sII72s256s64s16sQQQQHB???BB", b"\x89DTLIVE\n", 1, 0, b"host",
+                         b"pid 70", b"cpu-clock", b"nanoseconds", 997, 0, TIME, TIME,
+                         ELF_MACHINES[machine], SKIDS.index(skid), False, False, faults, 0, 0)
+    return header + entries + entry(0x103, 0, b"")
+
+
 class Program:
     """A binary that is not position-independent, as a process that never ran."""
 
@@ -47,33 +54,33 @@ class Program:
         return next(after for (_, text), (after, _) in zip(code, code[1:])
                     if re.match(r"call|bl\b", text))
 
-    def recording(self, sample, skid, faults):
+    def start(self, time):
+        """The entries of its exec."""
         headers = self.tool("readelf", "-lnW")
         offset, start, size = (int(number, 16) for number in re.search(
             r"LOAD +(\S+) (\S+) \S+ (\S+) \S+ R E", headers).groups())
         build_id = bytes.fromhex(re.search(r"Build ID: (\w+)", headers)[1])
-        header = struct.pack("<8sII72s256s64s16sQQQQHB???BB", b"\x89DTLIVE\n", 1, 0, b"host",
-                             b"pid 70", b"cpu-clock", b"nanoseconds", 997, 0, TIME, TIME,
-                             ELF_MACHINES[self.machine], SKIDS.index(skid), False, False, faults,
-                             0, 0)
-        process = entry(3, 1, struct.pack("<QII16sx", TIME, PID, 0, b"program"))
-        mapping = entry(2, 1, struct.pack("<QIIQQQQQ24s", TIME, PID, len(build_id), start,
-                                          start + size, offset, 0, 0, build_id)
-                        + bytes(self.binary) + b"\0")
-        changed = ((1 << len(sample) // 8) - 1).to_bytes(16, "little")
-        return header + process + mapping + entry(0x100, 0, changed + sample) + entry(0x103, 0, b"")
+        process = entry(3, 1, struct.pack("<QII16sx", time, PID, 0, b"program"))
+        return process + entry(2, 1, struct.pack("<QIIQQQQQ24s", time, PID, len(build_id), start,
+                                                 start + size, offset, 0, 0, build_id)
+                               + bytes(self.binary) + b"\0")
 
-    def sample(self, pc, skid="previous", flags=0, stack=(), address=None, faults=False,
-               **registers):
-        """What dtlive makes of one sample at an address or a symbol."""
+    def sample_entry(self, time, pc, flags=0, stack=(), address=None, **registers):
+        """At an address or a symbol."""
         names = REGISTERS[self.machine]
         values = [0] * REGISTER_COUNT
         for name, value in ({"sp": STACK} | registers).items():
             values[names.index(name)] = value
         sample = entry(1, 0 if address is None else 2, struct.pack(
-            f"<QIIIIQQQQ{REGISTER_COUNT + len(stack)}Q", TIME, PID, PID, 0, 8 * len(stack),
+            f"<QIIIIQQQQ{REGISTER_COUNT + len(stack)}Q", time, PID, PID, 0, 8 * len(stack),
             self.symbols.get(pc, pc), address or 0, 1, flags, *values, *stack))
+        changed = ((1 << len(sample) // 8) - 1).to_bytes(16, "little")
+        return entry(0x100, 0, changed + sample)
+
+    def sample(self, pc, skid="previous", faults=False, **state):
+        """What dtlive makes of one sample."""
         path = self.binary.with_suffix(".rec")
-        path.write_bytes(self.recording(sample, skid, faults))
+        entries = self.start(TIME) + self.sample_entry(TIME, pc, **state)
+        path.write_bytes(recording(self.machine, entries, skid, faults))
         (only,) = support.samples("report", path)
         return only

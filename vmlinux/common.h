@@ -30,6 +30,10 @@ enum {
 	PERF_MEM_OP_STORE = 1 << 2,
 };
 
+enum bpf_func_id {
+	BPF_FUNC_get_current_task_btf = 158,
+};
+
 struct bpf_pidns_info {
 	u32 pid, tgid;
 };

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+import constructed
 import support
 from support import attach, cpu_seconds, finish, next_dumps, share, tool
 
@@ -133,3 +134,25 @@ def test_budget_holds(together):
     assert bare < PADDING_MB
     assert peak_mb("32M") < bare + 32
     assert peak_mb("512M") > bare + 2.5 * PADDING_MB
+
+
+def test_names_of_programs_that_have_gone_make_way(build, tmp_path):
+    """Together, the layouts of these programs are three times the budget."""
+    members = "".join(f"long member_{number}_{'x' * 500};" for number in range(1000))
+    source = tmp_path / "wide.c"
+    source.write_text(f"struct kind_000 {{ long first; {members} }};"
+                      "long first(struct kind_000 *wide) { return wide->first; } int main() {}")
+    flags = f"-O2 -g -no-pie -fcf-protection=none -Wl,--build-id=0x{b'kind_000'.hex()}"
+    original = build(source, "x86_64-linux-gnu-gcc", flags).read_bytes()
+    names = [f"kind_{number:03}" for number in range(48)]
+    entries = b""
+    for minute, name in enumerate(names):
+        (tmp_path / name).write_bytes(original.replace(b"kind_000", name.encode()))
+        program = constructed.Program(tmp_path / name, "x86_64")
+        moment = constructed.TIME + minute * 60 * 10**9
+        entries += program.start(moment) + program.sample_entry(moment, "first")
+    recording = tmp_path / "succession.rec"
+    recording.write_bytes(constructed.recording("x86_64", entries, skid="none"))
+    dumps = support.dumps("report", recording, "-i", "1m", "--max-memory", "8M")
+    assert [row["name"] for dump in dumps for row in dump["types"]] == [
+        f"struct {name}" for name in names]

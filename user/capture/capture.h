@@ -30,6 +30,7 @@ struct capture_options {
 	u64 frequency, period; /* at most one; neither gives the event's default */
 	enum skid_choice skid;
 	u64 duration; /* in nanoseconds: the stream ends exactly then; 0 for no bound */
+	u64 interval; /* a record comes promptly at each multiple of this; 0 for none */
 
 	const char *record_path; /* "-" is standard output; NULL for no recording */
 	u64 record_limit;	 /* in bytes; 0 for none */
@@ -76,7 +77,7 @@ enum stream_result {
 /*
  * The record is valid until the next call. Its size fits its kind, its strings are terminated, and
  * its time is never before the last one's or the stream's start. A live stream gives a record at
- * least every 100 ms, and ends with a RECORD_TICK at the moment that sampling stopped. A negative
+ * least every 250 ms, and ends with a RECORD_TICK at the moment that sampling stopped. A negative
  * time-out waits for ever.
  */
 enum stream_result stream_next(struct stream *stream, int timeout_milliseconds,

@@ -10,13 +10,19 @@
 #include "base/thread.h"
 #include "capture/system.h"
 
-#define PASS_MILLISECONDS 50
+/*
+ * Each pass wakes two threads to cold caches, which costs more than its samples do. So passes are
+ * rare while no code is being mapped; a ring that fills meanwhile brings one on.
+ */
+#define CALM_PASS (200 * NANOSECONDS_PER_MILLISECOND)
+#define LIVELY_PASS (50 * NANOSECONDS_PER_MILLISECOND)
+#define LIVELY_TIME NANOSECONDS_PER_SECOND
 
 /*
  * After an exec the libraries follow, and the process may not live long. At the start, no debug
  * info is read until a sample asks for it.
  */
-#define HURRIED_PASS_MILLISECONDS 5
+#define HURRIED_PASS (5 * NANOSECONDS_PER_MILLISECOND)
 
 /* A storm of mmaps would otherwise wake us for every few. */
 #define REST_NANOSECONDS (2 * NANOSECONDS_PER_MILLISECOND)
@@ -47,6 +53,7 @@ struct drain {
 	u64 clock_offset;
 	VECTOR(struct cursor) heap;
 	bool hurried;
+	u64 lively_until;
 	u64 modules_hash;
 	struct cpus online;
 };
@@ -83,6 +90,8 @@ static void sift_down(struct cursor *heap, size_t count, size_t parent)
 static void apply(struct drain *drain, struct change change, u64 time)
 {
 	drain->hurried |= change.kind == CHANGE_EXEC;
+	if (change.kind == CHANGE_MAP && change.mapping.executable)
+		drain->lively_until = time + LIVELY_TIME;
 	attachment_apply(drain->parts.attachment, &change);
 	tracker_apply(drain->parts.tracker, &change, time);
 }
@@ -178,20 +187,31 @@ static void keep_house(struct drain *drain, u64 now)
 		drain->modules_hash = hash;
 	if (!drain->parts.target->processes.count)
 		check_cpus(drain);
+	sampler_review_limit(drain->parts.sampler);
 	tracker_sweep(drain->parts.tracker, now);
 	if (now > FILE_LIFETIME)
 		file_cache_expire(drain->parts.files, now - FILE_LIFETIME);
 }
 
+static u64 next_pass(const struct drain *drain, u64 now)
+{
+	const struct drain_parts *parts = &drain->parts;
+	u64 wait = now < drain->lively_until ? LIVELY_PASS : CALM_PASS;
+
+	if (drain->hurried)
+		wait = HURRIED_PASS;
+	if (parts->interval)
+		wait = MIN(wait, parts->interval - (now - parts->start) % parts->interval);
+	return MIN(now + wait, parts->deadline);
+}
+
 /* Returns false when it is time to stop. */
-static bool wait_for_work(struct drain *drain)
+static bool wait_for_work(struct drain *drain, u64 until)
 {
 	struct epoll_event events[64];
-	u64 timeout = drain->hurried ? HURRIED_PASS_MILLISECONDS : PASS_MILLISECONDS;
-	u64 now = monotonic_nanoseconds();
-	u64 left = drain->parts.deadline - MIN(now, drain->parts.deadline);
+	u64 left = until - MIN(monotonic_nanoseconds(), until);
 	int count = epoll_wait(drain->poll_fd, events, ARRAY_SIZE(events),
-			       (int)MIN(timeout, left / NANOSECONDS_PER_MILLISECOND + 1));
+			       (int)(left / NANOSECONDS_PER_MILLISECOND + 1));
 
 	drain->hurried = false;
 	for (int i = 0; i < count; i++)
@@ -212,9 +232,10 @@ static void *run(void *context)
 {
 	struct drain *drain = context;
 	u64 last_housekeeping = monotonic_nanoseconds(), now = 0;
+	u64 due = next_pass(drain, last_housekeeping);
 
 	for (bool more = true; more;) {
-		more = wait_for_work(drain);
+		more = wait_for_work(drain, due);
 		if (more && monotonic_nanoseconds() < now + REST_NANOSECONDS)
 			rest_until(now + REST_NANOSECONDS);
 		now = monotonic_nanoseconds();
@@ -223,6 +244,12 @@ static void *run(void *context)
 		if (!more)
 			attachment_stop(drain->parts.attachment);
 		merge(drain, now);
+
+		/* A target that only maps data wakes this thread, but need not wake the next. */
+		if (more && now < due && now >= drain->lively_until && !drain->hurried &&
+		    !queue_has_backlog(drain->parts.queue))
+			continue;
+		due = next_pass(drain, now);
 		if (more && now - last_housekeeping >= HOUSEKEEPING_INTERVAL) {
 			keep_house(drain, now);
 			last_housekeeping = now;
@@ -282,6 +309,7 @@ struct drain *drain_create(const struct drain_parts *parts, struct error *error)
 
 	drain->parts = *parts;
 	drain->hurried = true;
+	drain->lively_until = parts->start + LIVELY_TIME;
 	drain->processes_left = parts->target->processes.count;
 	drain->clock_offset = time_namespace_offset();
 	cpus_of_machine(&drain->online, "online");

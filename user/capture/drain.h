@@ -14,7 +14,8 @@ struct drain_parts {
 	const struct target *target;
 	struct file_cache *files;
 	struct queue *queue;
-	u64 deadline;
+	u64 start, deadline;
+	u64 interval; /* a pass comes at the end of each; 0 for none */
 	bool watches_modules;
 };
 

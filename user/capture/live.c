@@ -188,6 +188,8 @@ static int start(struct live *live, const struct capture_options *options, struc
 		.target = &live->target,
 		.files = live->source->files,
 		.queue = live->queue,
+		.start = info->start_time,
+		.interval = options->interval,
 		.deadline = options->duration ? info->start_time + options->duration : UINT64_MAX,
 		.watches_modules = options->kernel_only || !options->user_only,
 	};

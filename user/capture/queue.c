@@ -8,6 +8,7 @@
 #include "capture/system.h"
 
 #define BATCH_SIZE_MAX (64u << 10)
+#define BACKLOG_BYTES (256u << 10)
 
 struct batch {
 	struct batch *next;
@@ -25,7 +26,7 @@ struct queue {
 	bool closed;
 
 	/* The producer's. */
-	struct buffer open;
+	struct batch *open;
 	u64 time;
 	u64 lost[LOST_REASONS];
 
@@ -60,7 +61,7 @@ void queue_destroy(struct queue *queue)
 		queue->first = batch->next;
 	}
 	free(queue->reading);
-	buffer_free(&queue->open);
+	free(queue->open);
 	pthread_mutex_destroy(&queue->lock);
 	close(queue->ready);
 	free(queue);
@@ -68,12 +69,9 @@ void queue_destroy(struct queue *queue)
 
 static void hand_over(struct queue *queue, bool final)
 {
-	size_t size = queue->open.size;
-	struct batch *batch = xreallocarray(NULL, 1, sizeof(*batch) + size);
+	size_t size = queue->open->size;
+	struct batch *batch = xreallocarray(TAKE(queue->open), 1, sizeof(*batch) + size);
 
-	*batch = (struct batch){ .size = size };
-	memcpy(batch->bytes, queue->open.bytes, size);
-	buffer_truncate(&queue->open, 0);
 	queue->held += size;
 
 	pthread_mutex_lock(&queue->lock);
@@ -81,24 +79,27 @@ static void hand_over(struct queue *queue, bool final)
 	queue->last = &batch->next;
 	queue->closed = final;
 	pthread_mutex_unlock(&queue->lock);
-	raise_event(queue->ready);
 }
 
 static void append(struct queue *queue, const struct record *record, u64 time)
 {
-	if (queue->open.size + record->size > BATCH_SIZE_MAX)
+	if (queue->open && queue->open->size + record->size > BATCH_SIZE_MAX)
 		hand_over(queue, false);
+	if (!queue->open) {
+		queue->open = xreallocarray(
+			NULL, 1, sizeof(struct batch) + MAX(BATCH_SIZE_MAX, record->size));
+		*queue->open = (struct batch){};
+	}
 
-	size_t offset = queue->open.size;
+	struct record *copy = memcpy(queue->open->bytes + queue->open->size, record, record->size);
 
-	queue->time = MAX(queue->time, time);
-	buffer_append(&queue->open, record, record->size);
-	((struct record *)(queue->open.bytes + offset))->time = queue->time;
+	queue->open->size += record->size;
+	queue->time = copy->time = MAX(queue->time, time);
 }
 
 static bool has_room(const struct queue *queue, bool for_sample)
 {
-	return queue->held + queue->open.size <
+	return queue->held + (queue->open ? queue->open->size : 0) <
 	       queue->capacity + (for_sample ? 0 : queue->capacity / 8);
 }
 
@@ -114,6 +115,11 @@ bool queue_add(struct queue *queue, const struct record *record, u64 time)
 	return true;
 }
 
+bool queue_has_backlog(const struct queue *queue)
+{
+	return queue->held >= BACKLOG_BYTES;
+}
+
 u64 *queue_losses(struct queue *queue)
 {
 	return queue->lost;
@@ -121,8 +127,10 @@ u64 *queue_losses(struct queue *queue)
 
 void queue_publish(struct queue *queue, u64 time, bool final)
 {
-	if (!final && !has_room(queue, false))
+	if (!final && !has_room(queue, false)) {
+		raise_event(queue->ready);
 		return;
+	}
 	for (u32 reason = 0; reason < LOST_REASONS; reason++) {
 		struct lost_record lost = {
 			.header = { .size = sizeof(lost), .kind = RECORD_LOST },
@@ -137,6 +145,7 @@ void queue_publish(struct queue *queue, u64 time, bool final)
 	}
 	append(queue, &(struct record){ .size = sizeof(struct record), .kind = RECORD_TICK }, time);
 	hand_over(queue, final);
+	raise_event(queue->ready);
 }
 
 /* Returns whether more may come. */

@@ -18,6 +18,9 @@ bool queue_add(struct queue *queue, const struct record *record, u64 time);
 /* Counters by enum lost_reason, for the producer to add to. */
 u64 *queue_losses(struct queue *queue);
 
+/* Whether enough is waiting to be worth waking the consumer before its time. */
+bool queue_has_backlog(const struct queue *queue);
+
 /* Adds the losses and a tick, and wakes the consumer. The last call has `final`. */
 void queue_publish(struct queue *queue, u64 time, bool final);
 

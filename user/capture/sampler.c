@@ -39,6 +39,7 @@ struct sampler {
 	struct sampler_bpf *program;
 	VECTOR(struct sample_ring) rings;
 	u64 rate;
+	bool timer;
 	u64 ring_full_seen, throttles_seen;
 };
 
@@ -177,8 +178,11 @@ struct sampler *sampler_create(const struct event *event, const struct capture_o
 	loader_prepare();
 	describe_namespace(&settings);
 	sampler->rate = event_rate(event);
-	if (!load(sampler, settings, cpus))
+	sampler->timer = event->timer;
+	if (!load(sampler, settings, cpus)) {
+		sampler_review_limit(sampler);
 		return TAKE(sampler);
+	}
 
 	int problem = errno;
 
@@ -212,6 +216,14 @@ int sampler_attach(struct sampler *sampler, int event_fd)
 void sampler_identify_events(struct sampler *sampler)
 {
 	sampler->program->bss->identify_events = true;
+}
+
+/* A timer keeps its rate, so one that is far below the limit is spared the check in each sample. */
+void sampler_review_limit(struct sampler *sampler)
+{
+	sampler->program->bss->watch_throttling =
+		!sampler->timer ||
+		sampler->rate > (u64)kernel_setting("perf_event_max_sample_rate", 0) / 4;
 }
 
 struct sample_ring *sampler_rings(struct sampler *sampler, size_t *count)

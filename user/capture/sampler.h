@@ -28,6 +28,9 @@ int sampler_attach(struct sampler *sampler, int event_fd);
 /* From now on, samples say which event took them. */
 void sampler_identify_events(struct sampler *sampler);
 
+/* Call now and then: the kernel lowers its limit on the rate when samples take too long. */
+void sampler_review_limit(struct sampler *sampler);
+
 struct sample_ring *sampler_rings(struct sampler *sampler, size_t *count);
 
 /* Adds the samples that were lost since the last call. */

@@ -5,8 +5,6 @@
 
 #include "base/buffer.h"
 
-#define NANOSECONDS_PER_MILLISECOND 1000000ull
-
 /* Appends a whole file. Returns -1, with errno set, if it cannot be read or is absurdly large. */
 int read_file(struct buffer *out, const char *path_format, ...) PRINTF_LIKE(2);
 

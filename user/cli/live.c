@@ -11,6 +11,11 @@
 #define POLL_MILLISECONDS 100
 #define GRACE_MILLISECONDS 5000
 
+static bool wants_screen(const struct options *options)
+{
+	return isatty(STDOUT_FILENO) && !options->program && !options->wants_dumps;
+}
+
 static struct capture_options capture_options_for(const struct options *options)
 {
 	static const enum skid_choice skids[] = {
@@ -35,14 +40,10 @@ static struct capture_options capture_options_for(const struct options *options)
 		.period = options->period,
 		.skid = skids[options->skid],
 		.duration = options->duration,
+		.interval = wants_screen(options) ? SCREEN_INTERVAL : options->interval,
 		.record_path = options->record,
 		.record_limit = options->record_limit,
 	};
-}
-
-static bool wants_screen(const struct options *options)
-{
-	return isatty(STDOUT_FILENO) && !options->program && !options->wants_dumps;
 }
 
 static int run_screen(const struct options *options, const struct capture_options *capture)

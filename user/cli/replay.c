@@ -15,13 +15,5 @@ struct dump *replay_total(const struct options *options, struct input *input, st
 
 	while (step == SESSION_PAUSE)
 		step = session_advance(session, error);
-	if (step != SESSION_END)
-		return NULL;
-
-	struct dump *dump = session_take_interval(session);
-
-	/* They go with the session. */
-	for (size_t i = 0; i < dump->type_count; i++)
-		dump->types[i].layout = NULL;
-	return dump;
+	return step == SESSION_END ? session_take_interval(session) : NULL;
 }

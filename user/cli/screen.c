@@ -11,12 +11,11 @@
 #include "report/table.h"
 #include "tui/tui.h"
 
-#define REFRESH_NANOSECONDS NANOSECONDS_PER_SECOND
 #define DUMP_PATTERN "dtlive-%Y%m%dT%H%M%SZ.json"
 
-static const char *loading(void *resolver)
+static void loading(void *resolver, struct buffer *name)
 {
-	return resolver_loading(resolver);
+	resolver_loading(resolver, name);
 }
 
 static struct listing *list(void *resolver, const struct site *site)
@@ -103,9 +102,7 @@ static int show(const struct options *options, struct stream *stream, struct ses
 
 int screen_run(const struct options *options, struct stream *stream, struct error *error)
 {
-	struct session_plan plan = { .interval = REFRESH_NANOSECONDS,
-				     .total = true,
-				     .sharing = true };
+	struct session_plan plan = { .interval = SCREEN_INTERVAL, .total = true, .sharing = true };
 	CLEANUP(session_cleanup)
 	struct session *session = session_create(options, &plan, stream, error);
 	int result = session ? show(options, stream, session, error) : -1;

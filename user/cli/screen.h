@@ -4,4 +4,6 @@
 #include "capture/capture.h"
 #include "cli/options.h"
 
+#define SCREEN_INTERVAL NANOSECONDS_PER_SECOND
+
 int screen_run(const struct options *options, struct stream *stream, struct error *error);

@@ -6,8 +6,8 @@
 #include "profile/sharing.h"
 
 #define NEVER UINT64_MAX
-#define PAUSE_MILLISECONDS 100
-#define PAUSE_NANOSECONDS (PAUSE_MILLISECONDS * 1000000ull)
+#define PAUSE_NANOSECONDS (50 * NANOSECONDS_PER_MILLISECOND)
+#define LONGEST_WAIT_MILLISECONDS 250
 
 /* Of --max-memory, for each of the two histograms; the resolver has the rest. */
 #define HISTOGRAM_SHARE 32
@@ -173,14 +173,24 @@ static enum session_step reach_end(const struct session *session, struct error *
 	return SESSION_FAILED;
 }
 
+static void keep_names(void *context, struct catalog *catalog)
+{
+	struct session *session = context;
+
+	histogram_renew_names(session->interval, catalog);
+	histogram_renew_names(session->total, catalog);
+	if (session->sharing)
+		sharing_renew_names(session->sharing, catalog);
+}
+
 enum session_step session_advance(struct session *session, struct error *error)
 {
 	for (;;) {
 		enum stream_result result = STREAM_RECORD;
 
 		if (!session->record)
-			result = stream_next(session->stream, PAUSE_MILLISECONDS, &session->record,
-					     error);
+			result = stream_next(session->stream, LONGEST_WAIT_MILLISECONDS,
+					     &session->record, error);
 		if (result != STREAM_RECORD) {
 			session->record = NULL;
 			if (result == STREAM_END)
@@ -193,7 +203,8 @@ enum session_step session_advance(struct session *session, struct error *error)
 		if (time >= MIN(session->end, MIN(session->boundary, session->cut)))
 			return reach_moment(session, time);
 		if (time > session->next_pause) {
-			session->next_pause = add_up_to_never(time, PAUSE_NANOSECONDS / 2);
+			session->next_pause = add_up_to_never(time, PAUSE_NANOSECONDS);
+			resolver_tidy(session->resolver, keep_names, session);
 			return SESSION_PAUSE;
 		}
 		if (consume(session, TAKE(session->record)) && session->plan.samples)
@@ -237,6 +248,7 @@ static struct dump *make_dump(struct session *session, enum sharing_span span, u
 	const struct arch *arch = arch_for_machine(info->elf_machine);
 	struct dump *dump = dump_create();
 
+	dump->catalog = catalog_share(resolver_catalog(session->resolver));
 	dump->version = DTLIVE_VERSION;
 	dump->host = arena_strdup(&dump->arena, info->host);
 	dump->arch = arch ? arch->name : NULL;

@@ -27,7 +27,7 @@ DEFINE_CLEANUP(session)
 
 enum session_step {
 	SESSION_FAILED = -1, /* what was counted can still be taken */
-	SESSION_PAUSE,	     /* time to see to other things: comes about every 100 ms */
+	SESSION_PAUSE,	     /* time to see to other things: comes at least every 250 ms */
 	SESSION_SAMPLE,
 	SESSION_INTERVAL, /* has ended; if it is not taken, it becomes part of the next */
 	SESSION_CUT,	  /* the same, at the moment that session_cut() asked for */
@@ -53,7 +53,7 @@ bool session_has_interval(const struct session *session);
 /* Whether it, or an earlier interval, holds anything that is worth a dump after a failure. */
 bool session_has_samples(const struct session *session);
 
-/* Starts the next interval. A dump's layouts live as long as the session. */
+/* Starts the next interval. */
 struct dump *session_take_interval(struct session *session);
 
 /* The sum of the intervals that have been taken. */

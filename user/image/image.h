@@ -71,6 +71,7 @@ struct symbol {
 	const char *name; /* as linked, less any version; NULL if only unwind tables know of it */
 	bool function;
 	bool indirect; /* an ifunc: the address is its resolver's */
+	bool global;
 };
 
 /*

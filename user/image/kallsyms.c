@@ -33,8 +33,9 @@ void kallsyms_add(struct symbol_table *table, struct arena *names, const struct 
 	const char *name = line->name;
 	bool code = strchr("tTwW", line->type);
 	struct symbol_entry entry = {
-		.symbol = { .address = line->address, .function = code },
-		.global = line->type >= 'A' && line->type <= 'Z',
+		.symbol = { .address = line->address,
+			    .function = code,
+			    .global = line->type >= 'A' && line->type <= 'Z' },
 	};
 
 	if (name[0] == '$' || starts_with(name, ".L"))

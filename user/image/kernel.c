@@ -124,7 +124,7 @@ static void find_extents(struct kernel *kernel)
 		return;
 	}
 
-	u64 last = vector_last(&symbols->entries)->symbol.address;
+	u64 last = symbols->last_address;
 
 	kernel->text = (struct extent){ start->address, text_end->address };
 	kernel->whole.start = start->address;

@@ -41,7 +41,7 @@ static u64 rank(const struct symbol_entry *entry)
 
 	score = score << 1 | !symbol_is_boundary(name);
 	score = score << 1 | entry->symbol.indirect;
-	score = score << 1 | entry->global;
+	score = score << 1 | entry->symbol.global;
 	score = score << 8 | (255 - MIN(strspn(name, "_"), 255));
 	return score << 16 | (65535 - strnlen(name, 65535));
 }
@@ -119,27 +119,32 @@ static void collect(struct symbol_table *table, bool functions)
 		for (size_t i = first; i < next; i++) {
 			struct symbol_entry *alias = &table->entries.items[i];
 
-			if (alias->limit && alias->symbol.function == functions)
-				alias->symbol.size = alias->symbol.size ?: symbol.size;
+			if (!alias->limit || alias->symbol.function != functions)
+				continue;
+			alias->symbol.size = alias->symbol.size ?: symbol.size;
+			alias->listed = alias == aliases.best && alias->symbol.size == symbol.size;
 		}
 	}
 }
 
 void symbol_table_finish(struct symbol_table *table)
 {
-	size_t named = 0;
-
 	vector_sort_by_address(&table->entries);
 	vector_sort(&table->thread_variables, compare_leading_u64);
 	collect(table, true);
 	collect(table, false);
 	vector_for_each(entry, &table->entries) {
+		if (!entry->symbol.name)
+			continue;
 		entry->symbol.function &= entry->symbol.size != 0;
-		if (entry->symbol.name)
-			table->entries.items[named++] = *entry;
+		if (!entry->listed)
+			vector_push(&table->others, entry->symbol);
+		table->last_address = entry->symbol.address;
 	}
-	table->entries.count = named;
-	vector_shrink(&table->entries);
+	vector_free(&table->entries);
+	vector_shrink(&table->functions);
+	vector_shrink(&table->variables);
+	vector_shrink(&table->others);
 }
 
 void symbol_table_free(struct symbol_table *table)
@@ -147,15 +152,20 @@ void symbol_table_free(struct symbol_table *table)
 	vector_free(&table->entries);
 	vector_free(&table->functions);
 	vector_free(&table->variables);
+	vector_free(&table->others);
 	vector_free(&table->thread_variables);
 	free(table->by_name);
 	*table = (struct symbol_table){};
 }
 
+static size_t symbol_count(const struct symbol_table *table)
+{
+	return table->others.count + table->functions.count + table->variables.count;
+}
+
 size_t symbol_table_memory(const struct symbol_table *table)
 {
-	return table->entries.count * sizeof(struct symbol_entry) +
-	       (table->functions.count + table->variables.count) * sizeof(struct symbol) +
+	return symbol_count(table) * sizeof(struct symbol) +
 	       vector_bytes(&table->thread_variables) +
 	       table->by_name_size * sizeof(*table->by_name);
 }
@@ -185,28 +195,42 @@ const struct symbol *symbol_table_thread_variable_at(const struct symbol_table *
 	return covering(table->thread_variables.items, table->thread_variables.count, offset);
 }
 
+static const struct symbol *numbered(const struct symbol_table *table, size_t number)
+{
+	if (number <= table->others.count)
+		return &table->others.items[number - 1];
+	number -= table->others.count;
+	if (number <= table->functions.count)
+		return &table->functions.items[number - 1];
+	return &table->variables.items[number - table->functions.count - 1];
+}
+
 static u32 *name_slot(const struct symbol_table *table, const char *name)
 {
 	for (u64 i = hash_text(0, name);; i++) {
 		u32 *slot = &table->by_name[i & (table->by_name_size - 1)];
 
-		if (!*slot || strcmp(table->entries.items[*slot - 1].symbol.name, name) == 0)
+		if (!*slot || strcmp(numbered(table, *slot)->name, name) == 0)
 			return slot;
 	}
 }
 
+static bool is_better_namesake(const struct symbol *symbol, const struct symbol *other)
+{
+	return symbol->global == other->global ? symbol->address < other->address : symbol->global;
+}
+
 static void index_names(struct symbol_table *table)
 {
-	const struct symbol_entry *entries = table->entries.items;
-
-	for (table->by_name_size = 2; table->by_name_size < 2 * table->entries.count;)
+	for (table->by_name_size = 2; table->by_name_size < 2 * symbol_count(table);)
 		table->by_name_size *= 2;
 	table->by_name = xcalloc(table->by_name_size, sizeof(*table->by_name));
-	for (size_t i = 0; i < table->entries.count; i++) {
-		u32 *slot = name_slot(table, entries[i].symbol.name);
+	for (size_t number = 1; number <= symbol_count(table); number++) {
+		const struct symbol *symbol = numbered(table, number);
+		u32 *slot = symbol->name ? name_slot(table, symbol->name) : NULL;
 
-		if (!*slot || entries[i].global > entries[*slot - 1].global)
-			*slot = i + 1;
+		if (slot && (!*slot || is_better_namesake(symbol, numbered(table, *slot))))
+			*slot = number;
 	}
 }
 
@@ -217,5 +241,5 @@ const struct symbol *symbol_table_named(struct symbol_table *table, const char *
 
 	u32 number = *name_slot(table, name);
 
-	return number ? &table->entries.items[number - 1].symbol : NULL;
+	return number ? numbered(table, number) : NULL;
 }

@@ -7,17 +7,20 @@
 struct symbol_entry {
 	struct symbol symbol; /* a size of 0 is worked out, up to `limit` */
 	u64 limit;	      /* 0 for a marker, which covers nothing */
-	bool global;
-	bool label; /* has no type, so it may be a place inside a function */
+	bool listed;	      /* in `functions` or `variables`, just as it is here */
+	bool label;	      /* has no type, so it may be a place inside a function */
 };
 
 /* All zeroes is an empty table. Names are not copied. */
 struct symbol_table {
-	VECTOR(struct symbol_entry) entries;
+	VECTOR(struct symbol_entry) entries; /* until it is finished */
 	VECTOR(struct symbol) functions, variables;
-	VECTOR(struct symbol) thread_variables; /* by their offset in the thread-local block */
-	u32 *by_name; /* a hash table of entry numbers from 1, made on first use */
+	VECTOR(struct symbol) others; /* aliases, labels and markers, found only by name */
+
+	u32 *by_name; /* a hash table of numbers from 1 in those three lists, made on first use */
 	size_t by_name_size;
+	VECTOR(struct symbol) thread_variables; /* by their offset in the thread-local block */
+	u64 last_address;			/* of any symbol with a name */
 };
 
 static inline void symbol_table_add(struct symbol_table *table, struct symbol_entry entry)

@@ -36,7 +36,7 @@ static void add_symbol(struct image *image, const struct elf_file *file, const E
 		.function = section && (section->sh_flags & SHF_EXECINSTR) && type != STT_OBJECT,
 		.indirect = type == STT_GNU_IFUNC,
 	};
-	entry.global = ELF64_ST_BIND(item->st_info) != STB_LOCAL && !superseded;
+	entry.symbol.global = ELF64_ST_BIND(item->st_info) != STB_LOCAL && !superseded;
 	if (type == STT_TLS && item->st_size)
 		vector_push(&image->symbols->thread_variables, entry.symbol);
 	if (section && type != STT_TLS && (item->st_size || entry.symbol.function) &&

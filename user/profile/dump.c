@@ -9,6 +9,7 @@ void dump_destroy(struct dump *dump)
 {
 	if (!dump)
 		return;
+	catalog_release(dump->catalog);
 	arena_free(&dump->arena);
 	free(dump);
 }
@@ -27,7 +28,7 @@ static int first_order(const int *orders, size_t count)
 
 static int compare_text(const char *a, const char *b)
 {
-	return strcmp(a ?: "", b ?: "");
+	return a == b ? 0 : strcmp(a ?: "", b ?: "");
 }
 
 static int compare_places(const struct site *a, const struct site *b)
@@ -48,7 +49,7 @@ static int compare_insns(const void *left, const void *right)
 {
 	const struct dump_insn *a = left, *b = right;
 
-	return ORDER_BY(COMPARE(b->samples, a->samples), compare_places(&a->site, &b->site));
+	return COMPARE(b->samples, a->samples) ?: compare_places(&a->site, &b->site);
 }
 
 static int compare_fields(const void *left, const void *right)

@@ -1,11 +1,11 @@
 /*
  * One histogram as plain data: what every view and format reads, whether it came from samples or
- * from saved JSON. It mirrors the JSON, owns its strings, and never changes once it is made.
+ * from saved JSON. It mirrors the JSON, keeps its strings alive, and never changes once made.
  */
 #pragma once
 
 #include "base/arena.h"
-#include "resolve/attribution.h"
+#include "resolve/catalog.h"
 
 #define DUMP_SCHEMA 1 /* of the JSON */
 #define DUMP_OTHER "(other)"
@@ -35,7 +35,7 @@ struct dump_type {
 	const char *name; /* "(other)" for the rows past a bound */
 	u64 size;
 	bool kernel;
-	struct type *layout; /* lives as long as the resolver; NULL when read from JSON */
+	struct type *layout; /* NULL when read from JSON */
 	u64 samples;
 	struct dump_field *fields;
 	size_t field_count;
@@ -94,8 +94,9 @@ struct dump {
 	size_t insn_count;
 	struct dump_sharing *sharing;
 	size_t sharing_count;
-	u64 sharing_evicted; /* contended lines that the table had no room to keep */
-	struct arena arena;  /* holds all of the above */
+	u64 sharing_evicted;	 /* contended lines that the table had no room to keep */
+	struct catalog *catalog; /* shared: holds the layouts, and the names that samples brought */
+	struct arena arena;	 /* holds all the rest */
 };
 
 struct dump *dump_create(void);

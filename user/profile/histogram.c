@@ -202,10 +202,31 @@ void histogram_merge(struct histogram *histogram, const struct histogram *other)
 		histogram->lost[i] += other->lost[i];
 }
 
+void histogram_renew_names(struct histogram *histogram, struct catalog *catalog)
+{
+	struct map renewed = {};
+
+	map_for_each(entry, &histogram->cells) {
+		struct cell *cell = entry->value;
+
+		cell->key.field = catalog_copy_field(catalog, cell->key.field);
+		cell->key.site = catalog_site(catalog, cell->key.site);
+		cell->key.object = catalog_text(catalog, cell->key.object);
+
+		u64 hash = hash_key(&cell->key);
+
+		while (map_get(&renewed, hash))
+			hash++;
+		map_put(&renewed, hash, cell);
+	}
+	map_free(&histogram->cells);
+	histogram->cells = renewed;
+}
+
 /* A dump being made. */
 struct filler {
 	struct dump *dump;
-	struct map texts; /* each string's copy in the dump, by the original's address */
+	struct map texts; /* the dump's copies of the owners' names, by the originals' addresses */
 	VECTOR(const struct cell *) cells;
 };
 
@@ -224,17 +245,6 @@ static const char *copy_text(struct filler *filler, const char *text)
 		map_put(&filler->texts, (uintptr_t)text, copy);
 	}
 	return copy;
-}
-
-static struct site copy_site(struct filler *filler, const struct site *site)
-{
-	return (struct site){
-		.object = copy_text(filler, site->object),
-		.build_id = copy_text(filler, site->build_id),
-		.function = copy_text(filler, site->function),
-		.source = copy_text(filler, site->source),
-		.insn = site->insn,
-	};
 }
 
 /*
@@ -329,15 +339,14 @@ static u64 run_samples(struct run run)
 
 static void describe_field(struct filler *filler, const struct field *field, struct dump_field *row)
 {
-	row->path = copy_text(filler, field->path);
+	row->path = field->path;
 	row->offset = field->offset;
 	row->size = field->size;
-	row->inner_type = copy_text(filler, field->inner_type);
-	row->via = copy_text(filler, field->via);
-	row->alternatives = arena_new(&filler->dump->arena, const char *, field->alternative_count);
-	for (size_t i = 0; i < field->alternative_count; i++)
-		row->alternatives[row->alternative_count++] =
-			copy_text(filler, field->alternatives[i]);
+	row->inner_type = field->inner_type;
+	row->via = field->via;
+	row->alternatives = arena_copy(&filler->dump->arena, field->alternatives,
+				       field->alternative_count * sizeof(char *));
+	row->alternative_count = field->alternative_count;
 }
 
 static void fill_field(struct filler *filler, struct run run, struct dump_field *row)
@@ -358,7 +367,7 @@ static void fill_field(struct filler *filler, struct run run, struct dump_field 
 				.pid = owner ? owner->pid : 0,
 				.comm = owner ? copy_text(filler, owner->comm) : "(other)",
 				.cgroup = owner ? copy_text(filler, owner->cgroup) : NULL,
-				.site = copy_site(filler, cell->key.site),
+				.site = *cell->key.site,
 				.samples = cell->samples,
 				.writes = cell->writes,
 			};
@@ -374,7 +383,7 @@ static void fill_type(struct filler *filler, struct run run, struct dump_type *t
 	if (key->field) {
 		type->layout = key->field->type;
 		type->id = type_id(type->layout);
-		type->name = copy_text(filler, type_name(type->layout));
+		type->name = type_name(type->layout);
 		type->size = type->layout->size;
 	}
 	type->kernel = key->kernel;
@@ -424,7 +433,7 @@ static void fill_reasons(struct filler *filler, const struct histogram *histogra
 		dump->reasons[dump->reason_count++] = (struct dump_reason){
 			.class = class_name(key->class),
 			.reason = reason_name(key->reason),
-			.object = copy_text(filler, key->object),
+			.object = key->object,
 			.samples = run_samples(run),
 		};
 	}
@@ -454,7 +463,7 @@ static void fill_insns(struct filler *filler, const struct histogram *histogram)
 		struct run run = next_run(&rest, by_site);
 
 		dump->insns[dump->insn_count++] = (struct dump_insn){
-			.site = copy_site(filler, run.cells[0]->key.site),
+			.site = *run.cells[0]->key.site,
 			.samples = run_samples(run),
 		};
 	}

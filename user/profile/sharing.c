@@ -430,3 +430,13 @@ void sharing_report(const struct sharing *sharing, enum sharing_span span, struc
 		report_verdict(line, span, verdict.truly_shared, false, dump);
 	}
 }
+
+void sharing_renew_names(struct sharing *sharing, struct catalog *catalog)
+{
+	for (size_t i = 0; i < sharing->line_count; i++) {
+		vector_for_each(accessor, &sharing->lines[i]->accessors) {
+			accessor->field = catalog_copy_field(catalog, accessor->field);
+			accessor->site = catalog_site(catalog, accessor->site);
+		}
+	}
+}

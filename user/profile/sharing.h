@@ -24,6 +24,9 @@ DEFINE_CLEANUP(sharing)
 void sharing_add(struct sharing *sharing, const struct sample *sample,
 		 const struct attribution *attribution);
 
+/* Exchanges every field and site for its copy in this catalog. */
+void sharing_renew_names(struct sharing *sharing, struct catalog *catalog);
+
 /* Fills in the dump's `sharing`, from its arena. The caller then calls dump_sort(). */
 void sharing_report(const struct sharing *sharing, enum sharing_span span, struct dump *dump);
 

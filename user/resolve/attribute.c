@@ -237,7 +237,7 @@ void attribute_sample(struct inquiry *inquiry)
 
 	if (!object) {
 		result->object =
-			place.module ? catalog_text(&library->catalog, place.module->name) : NULL;
+			place.module ? catalog_text(library->catalog, place.module->name) : NULL;
 		give_up(result, reason);
 		return;
 	}

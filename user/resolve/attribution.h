@@ -49,7 +49,7 @@ const char *class_name(enum sample_class class);
 const char *reason_name(enum reason reason);
 const char *evidence_name(enum evidence evidence);
 
-/* One row of the histogram. Equal fields are one object, which lives as long as its resolver. */
+/* One row of the histogram. Equal fields are one object in the resolver's catalog. */
 struct field {
 	struct type *type; /* complete, from the type table; of an element if it was in an array */
 	const char *path;  /* "" for a scalar outside any struct */
@@ -61,7 +61,7 @@ struct field {
 	u32 alternative_count;
 };
 
-/* One instruction. Equal sites are one object, which lives as long as its resolver. */
+/* One instruction. Equal sites are one object in the resolver's catalog. */
 struct site {
 	const char *object;
 	const char *build_id; /* this and the next two may be NULL */
@@ -85,6 +85,6 @@ struct attribution {
 	struct memory_identity memory; /* of `address` */
 	const struct field *field;     /* NULL unless typed */
 	const struct site *site;       /* the instruction blamed; NULL if there is none */
-	const char *object; /* of the site or the PC; lives as long as the resolver; may be NULL */
+	const char *object;	       /* of the site or the PC; the catalog's; may be NULL */
 	const struct process *process; /* valid until the next record; NULL in a listing */
 };

@@ -82,7 +82,7 @@ static void offer_object(struct inquiry *inquiry, struct routine *caller,
 	inquiry->library->active = caller->object->module;
 
 	if (!type_is_aggregate(at.type))
-		via = describe_via(&inquiry->library->catalog, caller->function, passed->via,
+		via = describe_via(inquiry->library->catalog, caller->function, passed->via,
 				   &passed->pointee.origin);
 	if (at.strides[0] && distance_from(inquiry, &passed->start, registers, &at.offset) &&
 	    inquiry_improve(inquiry, (struct position){ .type = at.type, .offset = at.offset }, via,

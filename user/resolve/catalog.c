@@ -1,6 +1,41 @@
 #include "resolve/catalog.h"
 
+#include <stdatomic.h>
+
 #include "base/hash.h"
+#include "types/type_table.h"
+
+struct catalog {
+	struct type_table types;
+	struct map texts, fields, sites;
+	struct arena arena;
+	struct buffer scratch;
+	atomic_uint sharers;
+};
+
+struct catalog *catalog_create(void)
+{
+	return xcalloc(1, sizeof(struct catalog));
+}
+
+struct catalog *catalog_share(struct catalog *catalog)
+{
+	catalog->sharers++;
+	return catalog;
+}
+
+void catalog_release(struct catalog *catalog)
+{
+	if (!catalog || atomic_fetch_sub(&catalog->sharers, 1))
+		return;
+	type_table_free(&catalog->types);
+	map_free(&catalog->texts);
+	map_free(&catalog->fields);
+	map_free(&catalog->sites);
+	arena_free(&catalog->arena);
+	buffer_free(&catalog->scratch);
+	free(catalog);
+}
 
 const char *catalog_text(struct catalog *catalog, const char *text)
 {
@@ -18,6 +53,16 @@ const char *catalog_text(struct catalog *catalog, const char *text)
 		if (!strcmp(kept, text))
 			return kept;
 	}
+}
+
+bool catalog_has_text(const struct catalog *catalog, const char *text)
+{
+	const char *kept;
+
+	for (u64 key = hash_text(0, text); (kept = map_get(&catalog->texts, key)); key++)
+		if (!strcmp(kept, text))
+			return true;
+	return false;
 }
 
 static u64 hash_pointer(u64 hash, const void *pointer)
@@ -95,8 +140,29 @@ const struct field *catalog_field(struct catalog *catalog, const struct member_m
 		});
 }
 
+const struct field *catalog_copy_field(struct catalog *catalog, const struct field *field)
+{
+	const char *alternatives[MAX_ALTERNATIVES] = {};
+
+	if (!field)
+		return NULL;
+
+	struct field copy = *field;
+
+	for (u32 i = 0; i < field->alternative_count; i++)
+		alternatives[i] = catalog_text(catalog, field->alternatives[i]);
+	copy.alternatives = alternatives;
+	copy.type = type_table_intern(&catalog->types, field->type);
+	copy.path = catalog_text(catalog, field->path);
+	copy.inner_type = catalog_text(catalog, field->inner_type);
+	copy.via = catalog_text(catalog, field->via);
+	return keep_field(catalog, copy);
+}
+
 const struct site *catalog_site(struct catalog *catalog, const struct site *site)
 {
+	if (!site)
+		return NULL;
 	struct site copy = {
 		.object = catalog_text(catalog, site->object),
 		.build_id = catalog_text(catalog, site->build_id),
@@ -118,14 +184,4 @@ size_t catalog_memory(const struct catalog *catalog)
 {
 	return type_table_memory(&catalog->types) + map_bytes(&catalog->texts) +
 	       map_bytes(&catalog->fields) + map_bytes(&catalog->sites) + catalog->arena.bytes;
-}
-
-void catalog_free(struct catalog *catalog)
-{
-	type_table_free(&catalog->types);
-	map_free(&catalog->texts);
-	map_free(&catalog->fields);
-	map_free(&catalog->sites);
-	arena_free(&catalog->arena);
-	buffer_free(&catalog->scratch);
 }

@@ -3,15 +3,15 @@
 
 #include "resolve/attribution.h"
 #include "types/member_search.h"
-#include "types/type_table.h"
 
-/* All zeroes is an empty catalog. */
-struct catalog {
-	struct type_table types;
-	struct map texts, fields, sites;
-	struct arena arena;
-	struct buffer scratch;
-};
+/* Nothing is ever removed from one: what is still in use moves to a new one. */
+struct catalog;
+
+struct catalog *catalog_create(void);
+
+/* It lasts until its maker and all who share it, on any thread, have released it. */
+struct catalog *catalog_share(struct catalog *catalog);
+void catalog_release(struct catalog *catalog);
 
 /* NULL gives NULL. */
 const char *catalog_text(struct catalog *catalog, const char *text);
@@ -21,8 +21,10 @@ const struct field *catalog_field(struct catalog *catalog, const struct member_m
 				  const char *via);
 const struct field *catalog_scalar(struct catalog *catalog, struct type *type, const char *via);
 
-/* Copies the site's strings. */
+/* These copy one of another catalog, or of none, with all that it points to. NULL gives NULL. */
 const struct site *catalog_site(struct catalog *catalog, const struct site *site);
+const struct field *catalog_copy_field(struct catalog *catalog, const struct field *field);
+
+bool catalog_has_text(const struct catalog *catalog, const char *text);
 
 size_t catalog_memory(const struct catalog *catalog);
-void catalog_free(struct catalog *catalog);

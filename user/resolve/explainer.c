@@ -12,7 +12,7 @@ struct explainer {
 	size_t memory_at_start;
 	struct image *image;
 	struct object *object;
-	struct catalog catalog;
+	struct catalog *catalog;
 	struct map listed; /* the addresses of the symbols that listings have covered */
 	struct error problem;
 	bool has_problem, distrusted;
@@ -51,8 +51,8 @@ static void run_step(void *context)
 			image_open(explainer->path, explainer->options, explainer->error);
 		if (!explainer->image)
 			return;
-		explainer->object = object_create(explainer->image, &explainer->catalog,
-						  !explainer->distrusted);
+		explainer->object =
+			object_create(explainer->image, explainer->catalog, !explainer->distrusted);
 		explainer->memory_at_start = memory_in_use(explainer);
 	}
 	explainer->status =
@@ -85,6 +85,7 @@ struct explainer *explainer_create(const char *path, const struct image_options 
 {
 	CLEANUP(explainer_cleanup) struct explainer *explainer = xcalloc(1, sizeof(*explainer));
 
+	explainer->catalog = catalog_create();
 	explainer->path = path;
 	explainer->options = options;
 	explainer->max_memory = max_memory;
@@ -96,7 +97,7 @@ void explainer_destroy(struct explainer *explainer)
 	if (!explainer)
 		return;
 	close_file(explainer);
-	catalog_free(&explainer->catalog);
+	catalog_release(explainer->catalog);
 	map_free(&explainer->listed);
 	free(explainer);
 }

@@ -1,5 +1,7 @@
 #include "resolve/library.h"
 
+#include <malloc.h>
+
 #include "base/hash.h"
 
 #define REVIEW_PERIOD (NANOSECONDS_PER_SECOND / 10)
@@ -12,8 +14,12 @@
 
 #define MAX_HISTORIES 65536
 
+/* A smaller catalog is not worth renewing. */
+#define SMALL_CATALOG (256 << 10)
+
 /* What must be remembered of an object while it is not open. */
 struct history {
+	char *name;
 	struct error *problem;
 	u64 heat, heat_period; /* how often it is asked for, as of that half-life */
 	size_t need;
@@ -51,8 +57,16 @@ static struct history *history_of(struct library *library, const char *name)
 		return &forgotten;
 	}
 	history = xcalloc(1, sizeof(*history));
+	history->name = xstrdup(name);
 	map_put(&library->histories, history_key(name), history);
 	return history;
+}
+
+static void history_destroy(struct history *history)
+{
+	free(history->name);
+	free(history->problem);
+	free(history);
 }
 
 static struct error *problem_of(struct library *library, const char *name)
@@ -104,7 +118,9 @@ struct library *library_create(struct source *source, const struct arch *arch,
 	struct library *library = xcalloc(1, sizeof(*library));
 
 	library->machine = machine_create(source, arch, options, release);
+	library->catalog = catalog_create();
 	library->max_memory = max_memory;
+	pthread_mutex_init(&library->loading_lock, NULL);
 	return library;
 }
 
@@ -113,15 +129,12 @@ void library_destroy(struct library *library)
 	if (!library)
 		return;
 	machine_destroy(library->machine);
-	map_for_each(entry, &library->histories) {
-		struct history *history = entry->value;
-
-		free(history->problem);
-		free(history);
-	}
+	map_for_each(entry, &library->histories)
+		history_destroy(entry->value);
 	map_free(&library->histories);
 	vector_free(&library->open);
-	catalog_free(&library->catalog);
+	catalog_release(library->catalog);
+	pthread_mutex_destroy(&library->loading_lock);
 	free(library);
 }
 
@@ -141,7 +154,7 @@ static size_t memory_of(const struct module *module)
 
 static size_t memory_in_use(const struct library *library)
 {
-	size_t total = machine_memory(library->machine) + catalog_memory(&library->catalog);
+	size_t total = machine_memory(library->machine) + catalog_memory(library->catalog);
 
 	vector_for_each(module, &library->open)
 		total += object_memory(holding_of(*module)->object);
@@ -176,7 +189,7 @@ static void make_room(struct library *library, size_t wanted)
 	};
 	VECTOR(struct candidate) candidates = {};
 
-	if (memory_in_use(library) + wanted <= library->max_memory)
+	if (memory_in_use(library) + wanted <= library->max_memory || !library->open.count)
 		return;
 
 	size_t room = room_at(library, UINT64_MAX);
@@ -195,6 +208,8 @@ static void make_room(struct library *library, size_t wanted)
 			evict(library, module);
 	}
 	vector_free(&candidates);
+	/* What was freed lies between what is kept, where malloc would hold on to it. */
+	malloc_trim(0);
 }
 
 /* It may displace only what has under half its heat, so two never take turns at every sample. */
@@ -208,10 +223,8 @@ static bool admit(struct library *library, struct module *module, struct history
 	if (!need && !history->distrusted)
 		need = image_expected_memory(module->image);
 
-	/* The catalog is never evicted, so it must leave room for what is. */
-	if (catalog_memory(&library->catalog) > library->max_memory / 2 ||
-	    (memory_in_use(library) + need > library->max_memory &&
-	     need >= room_at(library, (heat_of(library, history) + 1) / 2))) {
+	if (memory_in_use(library) + need > library->max_memory &&
+	    need >= room_at(library, (heat_of(library, history) + 1) / 2)) {
 		history->barred_until = library->now + REVIEW_PERIOD;
 		return false;
 	}
@@ -222,10 +235,10 @@ static bool admit(struct library *library, struct module *module, struct history
 static struct object *open_object(struct library *library, struct module *module,
 				  struct history *history)
 {
-	library->loading = catalog_text(&library->catalog, module->name);
+	library->loading = catalog_text(library->catalog, module->name);
 
 	struct object *object =
-		object_create(module->image, &library->catalog, !history->distrusted);
+		object_create(module->image, library->catalog, !history->distrusted);
 	struct holding *holding = xcalloc(1, sizeof(*holding));
 
 	*holding = (struct holding){ library, object, history };
@@ -297,7 +310,7 @@ const struct answer *library_answer(struct library *library, const void *asker,
 	    slot->offset != at.offset || slot->via != via)
 		*slot = (struct remembered_answer){
 			at.strides[0] ? NULL : asker, at.type, at.offset, via,
-			answer_query(&library->catalog, query, via, evidence)
+			answer_query(library->catalog, query, via, evidence)
 		};
 	slot->answer.evidence = slot->answer.field ? evidence : EVIDENCE_NONE;
 	return &slot->answer;
@@ -332,6 +345,57 @@ void library_review(struct library *library)
 	}
 	library->grew = false;
 	make_room(library, 0);
+}
+
+/* Waiting for it to double spreads the cost of the copy over what was added. */
+bool library_wants_renewal(const struct library *library)
+{
+	return catalog_memory(library->catalog) > MAX(2 * library->renewed_bytes, SMALL_CATALOG);
+}
+
+/* A notice may yet be due on any object that a count still names. */
+static void forget_histories(struct library *library)
+{
+	struct map kept = {};
+
+	vector_for_each(module, &library->open)
+		catalog_text(library->catalog, (*module)->name);
+	map_for_each(entry, &library->histories) {
+		struct history *history = entry->value;
+
+		if (history->distrusted || catalog_has_text(library->catalog, history->name) ||
+		    (history->need && library->now - history->opened_at < NEED_LIFETIME) ||
+		    heat_of(library, history))
+			map_put(&kept, entry->key, history);
+		else
+			history_destroy(history);
+	}
+	map_free(&library->histories);
+	library->histories = kept;
+}
+
+void library_renew(struct library *library, void (*keep)(void *context, struct catalog *catalog),
+		   void *context)
+{
+	struct catalog *old = library->catalog;
+
+	library->catalog = catalog_create();
+	memset(library->answers, 0, sizeof(library->answers));
+	vector_for_each(module, &library->open)
+		object_renew_names(holding_of(*module)->object, library->catalog);
+	keep(context, library->catalog);
+	forget_histories(library);
+	library->renewed_bytes = catalog_memory(library->catalog);
+	pthread_mutex_lock(&library->loading_lock);
+	catalog_release(old);
+	pthread_mutex_unlock(&library->loading_lock);
+}
+
+void library_loading(struct library *library, struct buffer *name)
+{
+	pthread_mutex_lock(&library->loading_lock);
+	buffer_puts(name, atomic_load(&library->loading) ?: "");
+	pthread_mutex_unlock(&library->loading_lock);
 }
 
 void library_recover(struct library *library)

@@ -1,6 +1,7 @@
 /* The objects of a whole machine: opened when a sample needs them, and evicted to fit a budget. */
 #pragma once
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "resolve/object.h"
@@ -18,13 +19,15 @@ struct remembered_answer {
 
 struct library {
 	struct machine *machine;
-	struct catalog catalog;
+	struct catalog *catalog;
+	size_t renewed_bytes; /* of the catalog, when it last held only what was in use */
 	size_t max_memory;
 	struct map histories; /* name → struct history */
 	VECTOR(struct module *) open;
 	struct module *active; /* whose files were touched last, and so are to blame for a fault */
-	_Atomic(const char *) loading;
-	u64 now; /* the stream's time */
+	_Atomic(const char *) loading; /* the catalog's */
+	pthread_mutex_t loading_lock;  /* held to read that text on another thread, or to free it */
+	u64 now;		       /* the stream's time */
 	u64 next_review;
 	bool grew;
 	struct remembered_answer answers[REMEMBERED_ANSWERS];
@@ -48,6 +51,16 @@ const struct answer *library_answer(struct library *library, const void *asker,
 
 /* Between samples: takes up finished downloads, and evicts what the budget has no room for. */
 void library_review(struct library *library);
+
+/* Whether the catalog has grown enough to be worth the next. */
+bool library_wants_renewal(const struct library *library);
+
+/* Replaces the catalog with one that has only what the objects use and what `keep` copies. */
+void library_renew(struct library *library, void (*keep)(void *context, struct catalog *catalog),
+		   void *context);
+
+/* Appends the name of the object that is being read, if any. For any thread. */
+void library_loading(struct library *library, struct buffer *name);
 
 /* After guard_run() has failed: gives up the active module's debug info, or else the module. */
 void library_recover(struct library *library);

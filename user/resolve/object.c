@@ -38,6 +38,30 @@ size_t object_memory(const struct object *object)
 	       map_bytes(&object->spots) + program_memory(object->program);
 }
 
+static void renew_routine(struct routine *routine, struct catalog *catalog)
+{
+	const struct function *function = routine->function;
+
+	routine->name = catalog_text(catalog, routine->name);
+	for (size_t i = 0; i < function->plans.count; i++)
+		routine->answers[i].field = catalog_copy_field(catalog, routine->answers[i].field);
+	for (size_t i = 0; i < function->graph.instructions.count; i++)
+		routine->sites[i] = catalog_site(catalog, routine->sites[i]);
+}
+
+void object_renew_names(struct object *object, struct catalog *catalog)
+{
+	object->catalog = catalog;
+	object->name = catalog_text(catalog, object->name);
+	vector_for_each(routine, &object->all_routines)
+		renew_routine(*routine, catalog);
+	map_for_each(entry, &object->spots) {
+		struct spot *spot = entry->value;
+
+		spot->charge.site = catalog_site(catalog, spot->charge.site);
+	}
+}
+
 enum reason object_missing_reason(const struct object *object)
 {
 	if (object->debug_state == DEBUG_READY)

@@ -56,6 +56,9 @@ void object_destroy(struct object *object);
 
 size_t object_memory(const struct object *object);
 
+/* Moves to another catalog, with copies of all that it has from its present one. */
+void object_renew_names(struct object *object, struct catalog *catalog);
+
 /* What to say of an access that has no type, if the cause is the image's debug info as a whole. */
 enum reason object_missing_reason(const struct object *object);
 

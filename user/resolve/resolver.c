@@ -171,7 +171,19 @@ struct listing *resolver_list(struct resolver *resolver, const struct site *site
 	return request.listing;
 }
 
-const char *resolver_loading(const struct resolver *resolver)
+void resolver_tidy(struct resolver *resolver, void (*keep)(void *context, struct catalog *catalog),
+		   void *context)
 {
-	return resolver->library->loading;
+	if (library_wants_renewal(resolver->library))
+		library_renew(resolver->library, keep, context);
+}
+
+struct catalog *resolver_catalog(struct resolver *resolver)
+{
+	return resolver->library->catalog;
+}
+
+void resolver_loading(struct resolver *resolver, struct buffer *name)
+{
+	library_loading(resolver->library, name);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/record.h"
+#include "resolve/catalog.h"
 #include "resolve/listing.h"
 
 struct resolver;
@@ -30,5 +31,15 @@ const struct error *resolver_object_problem(struct resolver *resolver, const cha
 /* The function around a site; NULL if its image is gone. */
 struct listing *resolver_list(struct resolver *resolver, const struct site *site);
 
-/* The object whose debug info is being read, or NULL. Any thread may ask, at any time. */
-const char *resolver_loading(const struct resolver *resolver);
+/*
+ * From time to time, lets go of the names of programs that have gone. Then `keep` must copy every
+ * field, site and object name that the caller still holds into the new catalog.
+ */
+void resolver_tidy(struct resolver *resolver, void (*keep)(void *context, struct catalog *catalog),
+		   void *context);
+
+/* Of the attributions so far, until the next resolver_tidy(). */
+struct catalog *resolver_catalog(struct resolver *resolver);
+
+/* Appends the object whose debug info is being read, if any. Any thread may ask, at any time. */
+void resolver_loading(struct resolver *resolver, struct buffer *name);

@@ -1,9 +1,11 @@
 #include "tui/terminal.h"
 
 #include <curses.h>
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/eventfd.h>
 #include <termcap.h>
 #include <termios.h>
 
@@ -21,6 +23,7 @@ static const int fatal_signals[] = { SIGSEGV, SIGBUS,  SIGFPE,	SIGILL,	 SIGTRAP,
 static struct {
 	SCREEN *screen;
 	FILE *input;
+	int wake_fd; /* never closed, as a signal may come at any time */
 	attr_t attributes[STYLE_COUNT];
 
 	/* What a signal handler needs in order to restore the terminal without ncurses. */
@@ -29,7 +32,7 @@ static struct {
 	char farewell[256];
 	size_t farewell_size;
 	struct sigaction earlier[ARRAY_SIZE(fatal_signals)];
-} terminal;
+} terminal = { .wake_fd = -1 };
 
 void terminal_restore_at_once(void)
 {
@@ -60,11 +63,20 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context)
 	}
 }
 
+void terminal_wake(void)
+{
+	int saved = errno;
+
+	eventfd_write(terminal.wake_fd, 1);
+	errno = saved;
+}
+
 /* ncurses would redraw from its own handler, on whichever thread the signal reached. */
 static void on_stop_signal(int number)
 {
 	(void)number;
 	terminal.stop_wanted = true;
+	terminal_wake();
 }
 
 static void install_handlers(void)
@@ -73,8 +85,10 @@ static void install_handlers(void)
 	struct sigaction fatal = { .sa_sigaction = on_fatal_signal,
 				   .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER };
 
-	if (!installed)
+	if (!installed) {
 		atexit(terminal_restore_at_once);
+		terminal.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(fatal_signals) && !installed; i++) {
 		struct sigaction *earlier = &terminal.earlier[i];
 
@@ -218,17 +232,28 @@ static int translate(int key)
 	return key > UINT8_MAX || key == CONTROL('l') ? PRESSED_REDRAW : key;
 }
 
+/* False if the terminal has gone. */
+static bool wait_for_input(int milliseconds)
+{
+	struct pollfd sources[] = { { fileno(terminal.input), POLLIN, 0 },
+				    { terminal.wake_fd, POLLIN, 0 } };
+	eventfd_t count;
+
+	if (poll(sources, ARRAY_SIZE(sources), milliseconds) > 0 && sources[1].revents)
+		eventfd_read(terminal.wake_fd, &count);
+	return !(sources[0].revents & ~POLLIN);
+}
+
 int terminal_read_key(int milliseconds)
 {
-	struct pollfd input = { fileno(terminal.input), POLLIN, 0 };
 	int key = getch();
 
+	if (key == ERR && !wait_for_input(milliseconds))
+		return PRESSED_QUIT;
 	if (atomic_exchange(&terminal.stop_wanted, false)) {
 		stop_until_continued();
 		return PRESSED_REDRAW;
 	}
-	if (key == ERR && poll(&input, 1, milliseconds) > 0 && (input.revents & ~POLLIN))
-		return PRESSED_QUIT;
 	if (key == ERR)
 		key = getch();
 	return key == ERR ? PRESSED_NOTHING : translate(key);

@@ -35,6 +35,9 @@ size_t terminal_height(void);
 
 int terminal_read_key(int milliseconds);
 
+/* Cuts that wait short, or the next one. For any thread, and for signal handlers. */
+void terminal_wake(void);
+
 void terminal_erase(void);
 
 /* Cuts the line at the edge. */

@@ -8,7 +8,9 @@
 #include "tui/draw.h"
 #include "tui/terminal.h"
 
-#define POLL_MILLISECONDS 50
+/* Keys and mail wake the screen. Only `loading` has to be looked at, more often while it shows. */
+#define LOADING_POLL_MILLISECONDS 50
+#define POLL_MILLISECONDS 1000
 #define MAX_NOTICE_BYTES (16 << 10)
 
 /* What the two threads pass to each other. Neither holds the lock while it works. */
@@ -51,6 +53,7 @@ static void take_notice(void *context, const char *cause, const char *fix)
 		mailbox->dropped_notices++;
 	}
 	pthread_mutex_unlock(&tui->lock);
+	terminal_wake();
 }
 
 /* This and the next return whether the screen has changed. */
@@ -93,13 +96,13 @@ static bool collect_mail(struct tui *tui)
 static bool follow_loading(struct tui *tui)
 {
 	struct screen *screen = &tui->screen;
-	const char *object =
-		tui->session.loading ? tui->session.loading(tui->session.context) : NULL;
+	CLEANUP(buffer_free) struct buffer object = {};
 
-	if (same_text(object ?: "", buffer_text(&screen->loading)))
-		return object;
+	tui->session.loading(tui->session.context, &object);
+	if (same_text(buffer_text(&object), buffer_text(&screen->loading)))
+		return object.size;
 	buffer_truncate(&screen->loading, 0);
-	buffer_puts(&screen->loading, object ?: "");
+	buffer_puts(&screen->loading, buffer_text(&object));
 	screen->loading_since = monotonic_nanoseconds();
 	return true;
 }
@@ -126,6 +129,12 @@ static void post_request(struct tui *tui, enum request request)
 	pthread_mutex_unlock(&tui->lock);
 }
 
+static int poll_milliseconds(const struct screen *screen)
+{
+	return !screen->total || screen->loading.size ? LOADING_POLL_MILLISECONDS
+						      : POLL_MILLISECONDS;
+}
+
 static void *run_screen(void *context)
 {
 	struct tui *tui = context;
@@ -133,7 +142,7 @@ static void *run_screen(void *context)
 
 	while (!tui->quit) {
 		/* Keys that are waiting come before drawing, so that a held key never lags. */
-		int key = terminal_read_key(changed ? 0 : POLL_MILLISECONDS);
+		int key = terminal_read_key(changed ? 0 : poll_milliseconds(&tui->screen));
 
 		if (key != PRESSED_NOTHING) {
 			post_request(tui, screen_press(&tui->screen, key));
@@ -197,6 +206,7 @@ void tui_destroy(struct tui *tui)
 	struct mailbox *mailbox = &tui->mailbox;
 
 	tui->quit = true;
+	terminal_wake();
 	pthread_join(tui->thread, NULL);
 	notices_redirect(NULL, NULL);
 	fputs(buffer_text(&mailbox->notices), stderr);
@@ -223,6 +233,7 @@ void tui_show(struct tui *tui, struct dump *interval, struct dump *total)
 	tui->mailbox.interval = interval;
 	tui->mailbox.total = total;
 	pthread_mutex_unlock(&tui->lock);
+	terminal_wake();
 	dump_destroy(unseen_interval);
 	dump_destroy(unseen_total);
 }
@@ -253,6 +264,7 @@ static void serve_listing(struct tui *tui)
 		mailbox->has_listing = true;
 	}
 	pthread_mutex_unlock(&tui->lock);
+	terminal_wake();
 }
 
 static void serve_dump(struct tui *tui)
@@ -278,6 +290,7 @@ static void serve_dump(struct tui *tui)
 		      written ? buffer_text(&path) : error.cause);
 	tui->mailbox.dump_to_write = NULL;
 	pthread_mutex_unlock(&tui->lock);
+	terminal_wake();
 }
 
 bool tui_serve(struct tui *tui)

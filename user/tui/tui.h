@@ -3,10 +3,10 @@
  * takes. The session's thread drives it through the functions here, none of which waits for it:
  *
  *	tui = tui_open(&session, &error);
- *	while (tui_serve(tui) && ...)        at least every 100 ms or so
+ *	while (tui_serve(tui) && ...)        a few times a second
  *		if (a second has passed)
  *			tui_show(tui, interval, total);
- *	tui_destroy(tui);                    before the resolver, whose types it reads
+ *	tui_destroy(tui);                    before the resolver, which `loading` asks
  */
 #pragma once
 
@@ -22,8 +22,8 @@ struct tui_session {
 	const char *grouping;	    /* as `--by` spells it; NULL for the default */
 	void *context;
 
-	/* The object whose debug info is being read, or NULL. Called on the screen's thread. */
-	const char *(*loading)(void *context);
+	/* Appends the object whose debug info is being read. Called on the screen's thread. */
+	void (*loading)(void *context, struct buffer *name);
 
 	/* The other two are called only from inside tui_serve(). This one is resolver_list(). */
 	struct listing *(*list)(void *context, const struct site *site);

@@ -13,25 +13,40 @@ const char *btf_text(const struct btf *btf, u32 offset)
 	return text && text[0] ? text : NULL;
 }
 
-static u64 name_key(enum name_space space, const char *name, size_t length)
+static const char *name_of(const struct btf_index *index, u32 id)
 {
-	return hash_bytes(space, name, length);
+	return btf_text(index->btf, btf__type_by_id(index->btf, id)->name_off) ?: "";
+}
+
+/* An empty slot, made ready for the name, if the table lacks it. */
+static struct btf_named *name_slot(struct btf_index *index, enum name_space space, const char *name,
+				   size_t length)
+{
+	u64 hash = hash_bytes(space, name, length);
+
+	for (u64 i = hash >> 8;; i++) {
+		struct btf_named *slot = &index->names[i & (index->names_size - 1)];
+
+		if (!slot->id) {
+			*slot = (struct btf_named){ .space = space, .hash = hash };
+			return slot;
+		}
+		if (slot->hash == (u8)hash && slot->space == space &&
+		    !strncmp(name_of(index, slot->id), name, length) &&
+		    !name_of(index, slot->id)[length])
+			return slot;
+	}
 }
 
 static struct btf_named *add_name(struct btf_index *index, enum name_space space, u32 id)
 {
 	const struct btf_type *entry = btf__type_by_id(index->btf, id);
-	const char *name = btf_text(index->btf, entry->name_off) ?: "";
-	u64 key = name_key(space, name, strlen(name));
-	struct btf_named *named = map_get(&index->names, key);
+	const char *name = name_of(index, id);
+	struct btf_named *named = name_slot(index, space, name, strlen(name));
 
-	if (!named) {
-		named = arena_new(&index->arena, struct btf_named, 1);
-		map_put(&index->names, key, named);
-	}
 	/* In a module, a name means the module's own thing before the kernel's. */
 	if (!named->id || (named->id < index->first_own_id && id >= index->first_own_id))
-		*named = (struct btf_named){ .id = id };
+		*named = (struct btf_named){ .id = id, .space = space, .hash = named->hash };
 	else if (space == NAMES_OF_TAGS ||
 		 btf__type_by_id(index->btf, named->id)->type != entry->type)
 		named->ambiguous = true;
@@ -53,14 +68,25 @@ static void add_per_cpu_section(struct btf_index *index, const struct btf_type *
 	}
 }
 
+static void make_table(struct btf_index *index)
+{
+	size_t names = 1; /* for the variables that have none */
+
+	for (u32 id = 1, count = btf__type_cnt(index->btf); id < count; id++)
+		names += btf__type_by_id(index->btf, id)->name_off != 0;
+	for (index->names_size = 2; index->names_size <= names + names / 3;)
+		index->names_size *= 2;
+	index->names = xcalloc(index->names_size, sizeof(*index->names));
+}
+
 static void build(struct btf_index *index)
 {
-	if (index->built)
+	if (index->names)
 		return;
 
 	const struct btf *base = btf__base_btf(index->btf);
 
-	index->built = true;
+	make_table(index);
 	index->first_own_id = base ? btf__type_cnt(base) : 1;
 	for (u32 id = 1, count = btf__type_cnt(index->btf); id < count; id++) {
 		const struct btf_type *entry = btf__type_by_id(index->btf, id);
@@ -87,9 +113,9 @@ const struct btf_named *btf_index_find(struct btf_index *index, enum name_space 
 {
 	build(index);
 
-	const struct btf_named *named = map_get(&index->names, name_key(space, name, length));
+	const struct btf_named *named = name_slot(index, space, name, length);
 
-	return named && !named->ambiguous ? named : NULL;
+	return named->id && !named->ambiguous ? named : NULL;
 }
 
 const struct per_cpu_variable *btf_index_per_cpu_at(struct btf_index *index, u64 offset)
@@ -103,12 +129,11 @@ const struct per_cpu_variable *btf_index_per_cpu_at(struct btf_index *index, u64
 
 size_t btf_index_memory(const struct btf_index *index)
 {
-	return index->arena.bytes + map_bytes(&index->names) + vector_bytes(&index->per_cpu);
+	return index->names_size * sizeof(*index->names) + vector_bytes(&index->per_cpu);
 }
 
 void btf_index_free(struct btf_index *index)
 {
-	arena_free(&index->arena);
-	map_free(&index->names);
+	free(TAKE(index->names));
 	vector_free(&index->per_cpu);
 }

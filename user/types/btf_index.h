@@ -1,8 +1,6 @@
 /* Finds the entries of some BTF by name, and its per-CPU variables by offset. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/map.h"
 #include "base/vector.h"
 
 struct btf;
@@ -15,7 +13,9 @@ enum name_space {
 };
 
 struct btf_named {
-	u32 id;
+	u32 id; /* 0 in an empty slot */
+	u8 space;
+	u8 hash;	/* a part of it, which spares most comparisons of names */
 	bool ambiguous; /* a namesake has another type */
 	bool per_cpu;
 };
@@ -28,10 +28,9 @@ struct per_cpu_variable {
 /* Set `btf` and leave the rest zero: the first look-up builds it. */
 struct btf_index {
 	const struct btf *btf;
-	bool built;
 	u32 first_own_id; /* below it are the kernel's types, which a module's BTF builds on */
-	struct arena arena;
-	struct map names;
+	struct btf_named *names; /* a hash table */
+	size_t names_size;
 	VECTOR(struct per_cpu_variable) per_cpu; /* the kernel proper's, by offset */
 };
 

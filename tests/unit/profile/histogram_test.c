@@ -240,12 +240,41 @@ TEST(a_table_fits_any_width)
 	}
 }
 
+static char *json_of(const struct histogram *histogram)
+{
+	CLEANUP(dump_cleanup) struct dump *dump = dump_of(histogram);
+	struct buffer json = {};
+
+	json_write_dump(&json, dump);
+	return json.bytes;
+}
+
+TEST(renewing_the_names_changes_no_count)
+{
+	CLEANUP(histogram_cleanup) struct histogram *histogram = histogram_create(PLENTY);
+	struct catalog *first = catalog_create(), *second = catalog_create();
+
+	add_random(histogram, &(u64){ 1 }, SAMPLES);
+
+	AUTO_FREE char *before = json_of(histogram);
+
+	histogram_renew_names(histogram, first);
+	histogram_renew_names(histogram, second);
+	catalog_release(first);
+
+	AUTO_FREE char *after = json_of(histogram);
+
+	assert_string_equal(after, before);
+	catalog_release(second);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_sample_is_counted_once),
 		cmocka_unit_test(rows_past_the_bound_join_other),
 		cmocka_unit_test(merged_intervals_equal_one_long_one),
+		cmocka_unit_test(renewing_the_names_changes_no_count),
 		cmocka_unit_test(a_fifth_without_a_name_gets_a_note),
 		cmocka_unit_test(lost_samples_are_not_in_the_total_and_get_a_note),
 		cmocka_unit_test(every_grouping_adds_up_to_the_typed_samples),
