@@ -184,3 +184,8 @@ def test_what_needs_a_recording_says_so(option):
 def test_hostile_names_stay_text(options):
     output = support.run("report", "-", *options.split(), input=json.dumps(saved.hostile())).stdout
     assert output and saved.is_plain_text(output)
+
+
+def test_dropped_sharing_is_summed(tmp_path):
+    path = saved.write(tmp_path / "json", *(saved.ordinary(sharing_evicted=n) for n in (3, 4)))
+    assert support.dump("report", path)["sharing_evicted"] == 7

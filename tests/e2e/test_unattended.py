@@ -202,6 +202,12 @@ def test_files_with_addresses_are_private(idle, tmp_path, arguments, mode):
     assert stat.S_IMODE((tmp_path / "out").stat().st_mode) == mode
 
 
+def test_source_lines_are_private(chase, tmp_path):
+    run("-p", chase.pid, "-u", "--annotate", "chase", "-d", "300ms", "-o", tmp_path / "out",
+        umask=0)
+    assert stat.S_IMODE((tmp_path / "out").stat().st_mode) == 0o600
+
+
 def test_what_is_made_of_a_watchpoint_later_is_private_too(idle, tmp_path):
     run("-p", idle.pid, "-e", "mem:0x10000", "-d", "10ms", "--record", "rec", *JSON, "-o", "json",
         cwd=tmp_path)

@@ -44,11 +44,12 @@ static enum output_mode choose_mode(const struct options *options)
 	}
 }
 
-static bool holds_addresses(const struct options *options, const char *event)
+/* Run-time addresses; or source lines, from whichever files the target's debug info names. */
+static bool holds_secrets(const struct options *options, const char *event)
 {
 	if (options->format == FORMAT_PROMETHEUS)
 		return false;
-	if (options->sharing || starts_with(event ?: "", "mem:"))
+	if (options->sharing || options->annotate || starts_with(event ?: "", "mem:"))
 		return true;
 	return options->command <= COMMAND_REPORT && options->format != FORMAT_TEXT;
 }
@@ -59,7 +60,7 @@ struct output_settings present_settings(const struct options *options, const cha
 		.path = options->output,
 		.fd = present_descriptor(options),
 		.mode = choose_mode(options),
-		.private = holds_addresses(options, event),
+		.private = holds_secrets(options, event),
 		.keep = options->keep,
 	};
 }

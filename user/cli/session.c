@@ -1,5 +1,7 @@
 #include "cli/session.h"
 
+#include <malloc.h>
+
 #include "base/version.h"
 #include "cli/hints.h"
 #include "profile/histogram.h"
@@ -11,6 +13,8 @@
 
 /* Of --max-memory, for each of the two histograms; the resolver has the rest. */
 #define HISTOGRAM_SHARE 32
+
+#define LARGE_BLOCK (1 << 20)
 
 /* A longer silence is a machine that slept or a damaged recording, and makes one long interval. */
 #define MOST_EMPTY_INTERVALS 10000
@@ -74,6 +78,16 @@ static int set_times(struct session *session, const struct options *options, str
 		       text_date(info->start_wall_time).text);
 }
 
+/*
+ * Once it has freed a large block, glibc takes the next ones from the heap, where each leaves a
+ * hole that a long run keeps resident.
+ */
+static void map_large_blocks(void)
+{
+	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
+	mallopt(M_TRIM_THRESHOLD, 2 * LARGE_BLOCK);
+}
+
 struct session *session_create(const struct options *options, const struct session_plan *plan,
 			       struct stream *stream, struct error *error)
 {
@@ -84,6 +98,7 @@ struct session *session_create(const struct options *options, const struct sessi
 		.max_memory = options->max_memory - 2 * histogram_bytes,
 	};
 
+	map_large_blocks();
 	session->plan = *plan;
 	session->stream = stream;
 	session->info = *stream_info(stream);
@@ -204,7 +219,7 @@ enum session_step session_advance(struct session *session, struct error *error)
 			return reach_moment(session, time);
 		if (time > session->next_pause) {
 			session->next_pause = add_up_to_never(time, PAUSE_NANOSECONDS);
-			resolver_tidy(session->resolver, keep_names, session);
+			resolver_tidy(session->resolver, time, keep_names, session);
 			return SESSION_PAUSE;
 		}
 		if (consume(session, TAKE(session->record)) && session->plan.samples)

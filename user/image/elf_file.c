@@ -311,6 +311,14 @@ static void advise(u8 *bytes, size_t size, int advice)
 		madvise(bytes + skipped, (size - skipped) / page * page, advice);
 }
 
+void elf_section_let_go(const struct elf_file *file, const struct section *section)
+{
+	const u8 *bytes = elf_file_range(file, section->header.sh_offset, section->header.sh_size);
+
+	if (bytes && !file->owned)
+		advise((u8 *)bytes, section->header.sh_size, MADV_DONTNEED);
+}
+
 static bool is_absurd(const Elf64_Chdr *header, size_t compressed_size)
 {
 	return header->ch_size / MAX_COMPRESSION_RATIO > compressed_size ||
@@ -424,10 +432,10 @@ int elf_section_load(struct elf_file *file, struct section *section, struct erro
 	}
 	if (file->header.e_type == ET_REL)
 		relocate_section(file, section, bytes);
-	if (section->copy)
+	if (section->copy) {
 		file->heap_bytes += section->size;
-	if (section->copy && !file->owned)
-		advise((u8 *)bytes, section->header.sh_size, MADV_DONTNEED);
+		elf_section_let_go(file, section);
+	}
 	section->bytes = section->copy ?: bytes;
 	return 0;
 }

@@ -51,11 +51,14 @@ static void add_symbol(struct image *image, const struct elf_file *file, const E
 
 static bool add_list(struct image *image, const struct elf_file *file, u32 type)
 {
-	struct elf_symbols list = elf_section_symbols(file, elf_section_of_type(file, type));
+	const struct section *section = elf_section_of_type(file, type);
+	struct elf_symbols list = elf_section_symbols(file, section);
 
 	vector_reserve(&image->symbols->entries, image->symbols->entries.count + list.count);
 	for (size_t i = 0; i < list.count; i++)
 		add_symbol(image, file, &list.items[i], elf_symbol_name(&list, &list.items[i]));
+	if (list.count)
+		elf_section_let_go(file, section);
 	return list.count;
 }
 

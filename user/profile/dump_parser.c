@@ -364,6 +364,7 @@ struct dump *dump_parse(const json_t *json, struct error *error)
 	PARSE_LIST(parser, json, "reasons", parse_reason, dump->reasons, dump->reason_count);
 	PARSE_LIST(parser, json, "types", parse_type, dump->types, dump->type_count);
 	PARSE_LIST(parser, json, "sharing", parse_sharing, dump->sharing, dump->sharing_count);
+	dump->sharing_evicted = get_count(parser, json, "sharing_evicted", OPTIONAL);
 	check_sum(parser, "samples.typed", dump->classes[CLASS_TYPED], "the types",
 		  SUM_SAMPLES(dump->types, dump->type_count));
 	if (SUM_SAMPLES(dump->reasons, dump->reason_count) > dump->total + dump->lost)

@@ -154,6 +154,8 @@ void json_write_dump(struct buffer *out, const struct dump *dump)
 	for (size_t i = 0; i < dump->sharing_count; i++)
 		write_sharing(writer, &dump->sharing[i]);
 	json_end_array(writer);
+	if (dump->sharing_evicted)
+		json_put_count(writer, "sharing_evicted", dump->sharing_evicted);
 	json_end_object(writer);
 	json_end_line(writer);
 }

@@ -16,6 +16,7 @@
 
 /* A smaller catalog is not worth renewing. */
 #define SMALL_CATALOG (256 << 10)
+#define RENEWAL_PERIOD (10 * NANOSECONDS_PER_SECOND)
 
 /* What must be remembered of an object while it is not open. */
 struct history {
@@ -347,10 +348,14 @@ void library_review(struct library *library)
 	make_room(library, 0);
 }
 
-/* Waiting for it to double spreads the cost of the copy over what was added. */
+/* Waiting for it to double spreads the cost of the copy, but a large one may never get that far. */
 bool library_wants_renewal(const struct library *library)
 {
-	return catalog_memory(library->catalog) > MAX(2 * library->renewed_bytes, SMALL_CATALOG);
+	size_t bytes = catalog_memory(library->catalog);
+
+	return bytes > MAX(2 * library->renewed_bytes, SMALL_CATALOG) ||
+	       (bytes > library->max_memory / 4 &&
+		library->now - library->renewed_at >= RENEWAL_PERIOD);
 }
 
 /* A notice may yet be due on any object that a count still names. */
@@ -385,6 +390,7 @@ void library_renew(struct library *library, void (*keep)(void *context, struct c
 		object_renew_names(holding_of(*module)->object, library->catalog);
 	keep(context, library->catalog);
 	forget_histories(library);
+	library->renewed_at = library->now;
 	library->renewed_bytes = catalog_memory(library->catalog);
 	pthread_mutex_lock(&library->loading_lock);
 	catalog_release(old);

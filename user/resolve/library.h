@@ -20,6 +20,7 @@ struct remembered_answer {
 struct library {
 	struct machine *machine;
 	struct catalog *catalog;
+	u64 renewed_at;
 	size_t renewed_bytes; /* of the catalog, when it last held only what was in use */
 	size_t max_memory;
 	struct map histories; /* name → struct history */

@@ -171,9 +171,10 @@ struct listing *resolver_list(struct resolver *resolver, const struct site *site
 	return request.listing;
 }
 
-void resolver_tidy(struct resolver *resolver, void (*keep)(void *context, struct catalog *catalog),
-		   void *context)
+void resolver_tidy(struct resolver *resolver, u64 now,
+		   void (*keep)(void *context, struct catalog *catalog), void *context)
 {
+	resolver->library->now = now;
 	if (library_wants_renewal(resolver->library))
 		library_renew(resolver->library, keep, context);
 }

@@ -35,8 +35,8 @@ struct listing *resolver_list(struct resolver *resolver, const struct site *site
  * From time to time, lets go of the names of programs that have gone. Then `keep` must copy every
  * field, site and object name that the caller still holds into the new catalog.
  */
-void resolver_tidy(struct resolver *resolver, void (*keep)(void *context, struct catalog *catalog),
-		   void *context);
+void resolver_tidy(struct resolver *resolver, u64 now,
+		   void (*keep)(void *context, struct catalog *catalog), void *context);
 
 /* Of the attributions so far, until the next resolver_tidy(). */
 struct catalog *resolver_catalog(struct resolver *resolver);
