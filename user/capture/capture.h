@@ -52,12 +52,8 @@ struct stream *stream_open_live(const struct capture_options *options, int *stat
 /* Whether a file that starts with these bytes is a recording. Pass RECORDING_MAGIC_SIZE, or all. */
 bool is_recording(const void *start, size_t size);
 
-/*
- * Replays from a file or a pipe, which stays the caller's to close. `start` holds the bytes that
- * the caller has read from it already, if any. `name` is for messages.
- */
-struct stream *stream_open_recording(int fd, const void *start, size_t start_size, const char *name,
-				     struct error *error);
+/* Replays a file from its start. It stays the caller's to close. `name` is for messages. */
+struct stream *stream_open_recording(int fd, const char *name, struct error *error);
 
 /* Detaches. A command that still runs is left alone. */
 void stream_destroy(struct stream *stream);

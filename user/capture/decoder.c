@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <poll.h>
 
 #include "capture/capture.h"
 
@@ -18,7 +17,7 @@
 
 struct recording_decoder {
 	int fd;
-	s64 offset;
+	off_t offset;
 	char *name;
 	u8 *bytes;
 	size_t capacity, start, end;
@@ -34,7 +33,7 @@ bool is_recording(const void *start, size_t size)
 	return size && !memcmp(start, RECORDING_MAGIC, MIN(size, RECORDING_MAGIC_SIZE));
 }
 
-int recording_decoder_fill(struct recording_decoder *decoder, struct error *error)
+static int fill(struct recording_decoder *decoder, struct error *error)
 {
 	if (decoder->start) {
 		decoder->end -= decoder->start;
@@ -50,19 +49,26 @@ int recording_decoder_fill(struct recording_decoder *decoder, struct error *erro
 
 	u8 *room = decoder->bytes + decoder->end;
 	size_t wanted = MIN(decoder->capacity - decoder->end, READ_SIZE);
-	ssize_t size = decoder->offset < 0 ? read(decoder->fd, room, wanted)
-					   : pread(decoder->fd, room, wanted, decoder->offset);
+	ssize_t size = TEMP_FAILURE_RETRY(pread(decoder->fd, room, wanted, decoder->offset));
 
-	if (size < 0 && errno == EAGAIN)
-		poll(&(struct pollfd){ .fd = decoder->fd, .events = POLLIN }, 1, -1);
-	else if (size < 0 && errno != EINTR)
-		return fail(error, "cannot read %s: %s", decoder->name, strerror(errno));
 	if (size < 0)
-		return 0;
+		return fail(error, "cannot read %s: %s", decoder->name, strerror(errno));
 	decoder->end += size;
-	decoder->offset += decoder->offset < 0 ? 0 : size;
+	decoder->offset += size;
 	decoder->exhausted = !size;
 	return 0;
+}
+
+/* 1 once that many bytes are at hand, 0 if the file ends first, and -1 on failure. */
+static int read_ahead(struct recording_decoder *decoder, size_t size, struct error *error)
+{
+	while (decoder->end - decoder->start < size) {
+		if (decoder->exhausted)
+			return 0;
+		if (fill(decoder, error))
+			return -1;
+	}
+	return 1;
 }
 
 static int damaged(const struct recording_decoder *decoder, const char *what, struct error *error)
@@ -100,9 +106,8 @@ static int read_header(struct recording_decoder *decoder, struct error *error)
 {
 	struct recording_header header = {};
 
-	while (decoder->end < sizeof(header) && !decoder->exhausted)
-		if (recording_decoder_fill(decoder, error))
-			return -1;
+	if (read_ahead(decoder, sizeof(header), error) < 0)
+		return -1;
 	memcpy(&header, decoder->bytes, MIN(decoder->end, sizeof(header)));
 	if (!is_recording(decoder->bytes, decoder->end)) {
 		fail(error, "%s is not a dtlive recording", decoder->name);
@@ -124,21 +129,15 @@ static int read_header(struct recording_decoder *decoder, struct error *error)
 	return 0;
 }
 
-struct recording_decoder *recording_decoder_create(int fd, s64 offset, const void *start,
-						   size_t start_size, const char *name,
-						   struct error *error)
+struct recording_decoder *recording_decoder_create(int fd, const char *name, struct error *error)
 {
 	CLEANUP(recording_decoder_cleanup)
 	struct recording_decoder *decoder = xcalloc(1, sizeof(*decoder));
 
 	decoder->fd = fd;
-	decoder->offset = offset;
 	decoder->name = xstrdup(name);
-	decoder->capacity = MAX(start_size, READ_SIZE);
+	decoder->capacity = READ_SIZE;
 	decoder->bytes = xreallocarray(NULL, decoder->capacity, 1);
-	decoder->end = start_size;
-	if (start_size)
-		memcpy(decoder->bytes, start, start_size);
 	return read_header(decoder, error) ? NULL : TAKE(decoder);
 }
 
@@ -254,15 +253,19 @@ static enum decoded decode(struct recording_decoder *decoder, const struct entry
 	return DECODED_RECORD;
 }
 
+static const struct entry *next_entry(const struct recording_decoder *decoder)
+{
+	return (const void *)(decoder->bytes + decoder->start);
+}
+
 enum decoded recording_decoder_next(struct recording_decoder *decoder, const void **item,
 				    struct error *error)
 {
-	const struct entry *entry = (const void *)(decoder->bytes + decoder->start);
-	size_t available = decoder->end - decoder->start;
-	enum decoded lacking = decoder->exhausted ? DECODED_CUT_SHORT : DECODED_NOTHING_YET;
+	int ready = read_ahead(decoder, sizeof(struct entry), error);
+	const struct entry *entry = next_entry(decoder);
 
-	if (available < sizeof(*entry))
-		return lacking;
+	if (ready <= 0)
+		return ready ? DECODED_FAILURE : DECODED_CUT_SHORT;
 
 	/* After a power failure, a file may end in zeroes. */
 	if (!entry->size && !entry->kind)
@@ -270,8 +273,10 @@ enum decoded recording_decoder_next(struct recording_decoder *decoder, const voi
 	if (entry->size < sizeof(*entry) || entry->size % 8 ||
 	    entry->size > (entry_is_source(entry) ? ENTRY_SIZE_MAX : RECORD_SIZE_MAX))
 		return damaged(decoder, "an entry has an impossible size", error);
-	if (available < entry->size)
-		return lacking;
+	ready = read_ahead(decoder, entry->size, error);
+	if (ready <= 0)
+		return ready ? DECODED_FAILURE : DECODED_CUT_SHORT;
+	entry = next_entry(decoder);
 	if (entry->kind == ENTRY_END)
 		return DECODED_END;
 
@@ -281,16 +286,5 @@ enum decoded recording_decoder_next(struct recording_decoder *decoder, const voi
 		decoder->start += entry->size;
 		decoder->position += entry->size;
 	}
-	return result;
-}
-
-enum decoded recording_decoder_read(struct recording_decoder *decoder, const void **item,
-				    struct error *error)
-{
-	enum decoded result;
-
-	while ((result = recording_decoder_next(decoder, item, error)) == DECODED_NOTHING_YET)
-		if (recording_decoder_fill(decoder, error))
-			return DECODED_FAILURE;
 	return result;
 }

@@ -10,18 +10,12 @@ enum decoded {
 	DECODED_FAILURE = -1,
 	DECODED_RECORD,
 	DECODED_SOURCE,
-	DECODED_NOTHING_YET, /* recording_decoder_fill() must come first */
 	DECODED_END,
 	DECODED_CUT_SHORT,
 };
 
-/*
- * Reads a file from `offset` without moving its position, or with an offset of -1 reads a pipe.
- * `start` holds the bytes that come before. Fails unless they all begin with a header that we know.
- */
-struct recording_decoder *recording_decoder_create(int fd, s64 offset, const void *start,
-						   size_t start_size, const char *name,
-						   struct error *error);
+/* Reads a file from its start, and leaves its position alone. Fails unless we know its header. */
+struct recording_decoder *recording_decoder_create(int fd, const char *name, struct error *error);
 void recording_decoder_destroy(struct recording_decoder *decoder);
 DEFINE_CLEANUP(recording_decoder)
 
@@ -32,11 +26,4 @@ u64 recording_decoder_position(const struct recording_decoder *decoder);
 
 /* Gives a valid struct record or struct source_entry, which lasts until the next call. */
 enum decoded recording_decoder_next(struct recording_decoder *decoder, const void **item,
-				    struct error *error);
-
-/* Reads once, which on a pipe may wait. */
-int recording_decoder_fill(struct recording_decoder *decoder, struct error *error);
-
-/* Both in turn, until there is something. */
-enum decoded recording_decoder_read(struct recording_decoder *decoder, const void **item,
 				    struct error *error);

@@ -1,15 +1,10 @@
 /* The stream that comes from a recording. */
 #include <inttypes.h>
-#include <poll.h>
 #include <stdatomic.h>
-#include <sys/stat.h>
 
 #include "capture/archive.h"
 #include "capture/decoder.h"
 #include "capture/stream.h"
-
-/* Nothing can interrupt a wait on a pipe from another thread, so it is short. */
-#define PIPE_WAIT_MILLISECONDS 100
 
 struct replay {
 	struct stream stream;
@@ -18,7 +13,6 @@ struct replay {
 	struct archive archive;
 	char *name;
 	int fd;
-	s64 origin; /* where the recording starts in its file; -1 on a pipe */
 	bool looked_ahead;
 	atomic_bool stopped;
 };
@@ -36,17 +30,17 @@ static bool look_ahead(struct replay *replay)
 {
 	struct error ignored;
 
-	if (replay->looked_ahead || replay->origin < 0)
+	if (replay->looked_ahead)
 		return false;
 	replay->looked_ahead = true;
 
 	CLEANUP(recording_decoder_cleanup)
-	struct recording_decoder *decoder = recording_decoder_create(
-		replay->fd, replay->origin, NULL, 0, replay->name, &ignored);
+	struct recording_decoder *decoder =
+		recording_decoder_create(replay->fd, replay->name, &ignored);
 
 	while (decoder && !replay->stopped) {
 		const void *item;
-		enum decoded kind = recording_decoder_read(decoder, &item, &ignored);
+		enum decoded kind = recording_decoder_next(decoder, &item, &ignored);
 
 		if (kind == DECODED_SOURCE)
 			archive_add(&replay->archive, item, false);
@@ -94,26 +88,13 @@ static int read_kernel(struct source *source, u64 address, void *bytes, size_t s
 	return suggest(error, "it has only what its own run read; pass --vmlinux for the rest");
 }
 
-static bool has_input(struct replay *replay, int timeout_milliseconds)
-{
-	struct pollfd input = { .fd = replay->fd, .events = POLLIN };
-
-	if (replay->origin >= 0)
-		return true;
-	if (timeout_milliseconds >= 0)
-		return poll(&input, 1, MIN(timeout_milliseconds, PIPE_WAIT_MILLISECONDS)) > 0;
-	while (poll(&input, 1, PIPE_WAIT_MILLISECONDS) <= 0)
-		if (replay->stopped)
-			return false;
-	return true;
-}
-
 static enum stream_result replay_next(struct stream *stream, int timeout_milliseconds,
 				      const struct record **record, struct error *error)
 {
 	struct replay *replay = replay_of(stream);
 	const void *item;
 
+	(void)timeout_milliseconds;
 	while (!replay->stopped) {
 		switch (recording_decoder_next(replay->decoder, &item, error)) {
 		case DECODED_RECORD:
@@ -121,12 +102,6 @@ static enum stream_result replay_next(struct stream *stream, int timeout_millise
 			return STREAM_RECORD;
 		case DECODED_SOURCE:
 			archive_add(&replay->archive, item, true);
-			break;
-		case DECODED_NOTHING_YET:
-			if (!has_input(replay, timeout_milliseconds))
-				return STREAM_IDLE;
-			if (recording_decoder_fill(replay->decoder, error))
-				return STREAM_FAILED;
 			break;
 		case DECODED_CUT_SHORT:
 			notice(NULL,
@@ -166,20 +141,10 @@ static const struct stream_operations replay_operations = {
 	.destroy = replay_destroy,
 };
 
-/* Where the next unread byte is in a regular file, or -1. */
-static s64 file_position(int fd)
-{
-	struct stat status;
-
-	return !fstat(fd, &status) && S_ISREG(status.st_mode) ? lseek(fd, 0, SEEK_CUR) : -1;
-}
-
-struct stream *stream_open_recording(int fd, const void *start, size_t start_size, const char *name,
-				     struct error *error)
+struct stream *stream_open_recording(int fd, const char *name, struct error *error)
 {
 	struct replay *replay = xcalloc(1, sizeof(*replay));
 	CLEANUP(stream_cleanup) struct stream *stream = &replay->stream;
-	s64 position = file_position(fd);
 
 	stream->operations = &replay_operations;
 	stream->source = &replay->source;
@@ -190,8 +155,7 @@ struct stream *stream_open_recording(int fd, const void *start, size_t start_siz
 	};
 	replay->name = xstrdup(name);
 	replay->fd = fd;
-	replay->origin = position < (s64)start_size ? -1 : position - (s64)start_size;
-	replay->decoder = recording_decoder_create(fd, position, start, start_size, name, error);
+	replay->decoder = recording_decoder_create(fd, name, error);
 	if (!replay->decoder)
 		return NULL;
 	stream->info = *recording_decoder_info(replay->decoder);

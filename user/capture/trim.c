@@ -15,7 +15,7 @@ static struct encoder *fold_start(struct recording_decoder *decoder, int to, u64
 
 	while (recording_decoder_position(decoder) < dropped_bytes) {
 		const void *item;
-		enum decoded kind = recording_decoder_read(decoder, &item, error);
+		enum decoded kind = recording_decoder_next(decoder, &item, error);
 
 		if (kind == DECODED_FAILURE)
 			return NULL;
@@ -42,13 +42,13 @@ struct encoder *trim_recording(int from, int to, u64 dropped_bytes, const char *
 			       struct error *error)
 {
 	CLEANUP(recording_decoder_cleanup)
-	struct recording_decoder *decoder = recording_decoder_create(from, 0, NULL, 0, name, error);
+	struct recording_decoder *decoder = recording_decoder_create(from, name, error);
 	CLEANUP(encoder_cleanup)
 	struct encoder *encoder = decoder ? fold_start(decoder, to, dropped_bytes, error) : NULL;
 
 	while (encoder) {
 		const void *item;
-		enum decoded kind = recording_decoder_read(decoder, &item, error);
+		enum decoded kind = recording_decoder_next(decoder, &item, error);
 
 		if (kind == DECODED_RECORD)
 			encoder_add_record(encoder, item);

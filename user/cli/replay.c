@@ -5,7 +5,7 @@
 struct dump *replay_total(const struct options *options, struct input *input, struct error *error)
 {
 	CLEANUP(stream_cleanup)
-	struct stream *stream = stream_open_recording(input->fd, NULL, 0, input->name, error);
+	struct stream *stream = stream_open_recording(input->fd, input->name, error);
 	CLEANUP(session_cleanup)
 	struct session *session =
 		stream ? session_create(options, &(struct session_plan){ .sharing = true }, stream,

@@ -179,7 +179,7 @@ static struct stream *open_bytes(const void *bytes, size_t size, int *fd)
 	*fd = memfd_create("recording", 0);
 	assert_int_equal(write(*fd, bytes, size), size);
 	lseek(*fd, 0, SEEK_SET);
-	return stream_open_recording(*fd, NULL, 0, "the file", &error);
+	return stream_open_recording(*fd, "the file", &error);
 }
 
 static void assert_source_answers(struct stream *stream)
@@ -203,7 +203,7 @@ static void assert_replays(const char *file, u64 expected)
 	u64 hash = 0;
 	AUTO_CLOSE int fd = open(file, O_RDONLY);
 	CLEANUP(stream_cleanup)
-	struct stream *stream = stream_open_recording(fd, NULL, 0, "", &error);
+	struct stream *stream = stream_open_recording(fd, "", &error);
 	const struct record *record;
 
 	assert_memory_equal(stream_info(stream), &info, sizeof(info));
@@ -221,33 +221,6 @@ TEST(a_replay_gives_the_same_bytes)
 	assert_replays(path, record_stream(5000, 0, 4000));
 }
 
-TEST(on_a_pipe_answers_come_before_their_record)
-{
-	CLEANUP(buffer_free) struct buffer file = {};
-	const struct record *record;
-	char start[RECORDING_MAGIC_SIZE];
-	int ends[2];
-
-	record_stream(10, 0, 0);
-	read_file(&file, "%s", path);
-	assert_int_equal(pipe(ends), 0);
-	assert_int_equal(write(ends[1], file.bytes, file.size - 8), file.size - 8);
-	assert_int_equal(read(ends[0], start, sizeof(start)), sizeof(start));
-	assert_true(is_recording(start, sizeof(start)) && !is_recording("{\"schema", 8));
-
-	CLEANUP(stream_cleanup)
-	struct stream *stream = stream_open_recording(ends[0], start, sizeof(start), "", &error);
-
-	for (int i = 0; i < 10; i++) {
-		assert_int_equal(stream_next(stream, -1, &record, &error), STREAM_RECORD);
-		assert_source_answers(stream);
-	}
-	assert_int_equal(stream_next(stream, 1, &record, &error), STREAM_IDLE);
-	close(ends[1]);
-	assert_int_equal(stream_next(stream, -1, &record, &error), STREAM_END);
-	close(ends[0]);
-}
-
 TEST(a_limit_keeps_the_newest_part_and_its_state)
 {
 	for (size_t count = 2000; count < 9000; count += 1300) {
@@ -256,7 +229,7 @@ TEST(a_limit_keeps_the_newest_part_and_its_state)
 
 		AUTO_CLOSE int fd = open(path, O_RDONLY);
 		CLEANUP(stream_cleanup)
-		struct stream *stream = stream_open_recording(fd, NULL, 0, "", &error);
+		struct stream *stream = stream_open_recording(fd, "", &error);
 		const struct stream_info *trimmed = stream_info(stream);
 		const struct record *record;
 		struct model model = {};
@@ -385,8 +358,6 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(a_replay_gives_the_same_bytes, set_up, tear_down),
-		cmocka_unit_test_setup_teardown(on_a_pipe_answers_come_before_their_record, set_up,
-						tear_down),
 		cmocka_unit_test_setup_teardown(a_limit_keeps_the_newest_part_and_its_state, set_up,
 						tear_down),
 		cmocka_unit_test_setup_teardown(a_cut_anywhere_leaves_the_whole_records, set_up,
