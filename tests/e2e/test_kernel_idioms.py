@@ -19,8 +19,8 @@ def build_kernel(directory, source, machine):
     # Without reordering, the per-CPU variables lie where clang's BTF says.
     compile_program(kernel, [source], f"{LINKING} -fno-toplevel-reorder {FLAGS[machine]}",
                     machine=machine)
-    subprocess.run(["clang", "-target", "bpf", "-g", "-c", "-xc", KINDS / "kernel.h", "-o", types],
-                   check=True)
+    subprocess.run(["clang", "-target", "bpf", "-ffreestanding", "-g", "-c", "-xc",
+                    KINDS / "kernel.h", "-o", types], check=True)
     subprocess.run(["llvm-objcopy", f"--dump-section=.BTF={btf}", types], check=True)
     subprocess.run(["llvm-objcopy", f"--add-section=.BTF={btf}", kernel], check=True)
     return kernel
@@ -42,8 +42,8 @@ def test_arm64(tmp_path, types, data_symbols):
     check_cases(explain(kernel, "--types", types), source)
 
 
-def test_globals_that_kallsyms_does_not_list(tmp_path):
-    source = KINDS / "kernel_globals.c"
+def test_btf_without_data_symbols(tmp_path):
+    source = KINDS / "kernel_btf.c"
     kernel = build_kernel(tmp_path, source, "x86_64")
     strip_data_symbols(kernel)
     check_cases(explain(kernel, "--types", "btf"), source)

@@ -8,6 +8,10 @@
 #define MAX_LEVELS 6
 #define MAX_STRAYS 64
 
+/* A sibling rules out nearly every container at once, so even a lock's can all be tried. */
+#define SIBLING_SEARCH_BUDGET 6000
+#define MAX_SIBLINGS 4
+
 /* An access that misses the type which its pointer is known to have. */
 struct stray {
 	u64 group; /* those through one pointer, as one type */
@@ -22,6 +26,8 @@ struct search {
 	struct position found; /* where the known type starts in it */
 	u32 found_count;
 	int budget;
+	struct position siblings[MAX_SIBLINGS]; /* where the known type starts, from each of them */
+	u32 sibling_count;
 };
 
 enum fit {
@@ -57,6 +63,17 @@ static enum fit test_fit(const struct analysis *analysis, const struct search *s
 {
 	enum fit fit = FIT_ALL;
 
+	for (u32 i = 0; i < search->sibling_count; i++) {
+		struct position sibling = { .type = search->siblings[i].type };
+		struct position place = { .type = container.type,
+					  .offset = wrapping_subtract(container.offset,
+								      search->siblings[i].offset) };
+
+		if ((u64)place.offset >= container.type->size)
+			fit = FIT_SO_FAR;
+		else if (!position_encloses(&place, &sibling))
+			return FIT_NOT;
+	}
 	for (size_t i = 0; i < search->count; i++) {
 		struct member_query query = search->strays[i].query;
 
@@ -123,19 +140,72 @@ static bool has_likely_container(struct debug_info *debug, struct type *type)
 	       (container.always || !debug->next_container(debug, type, &container));
 }
 
+static void add_sibling(struct search *search, struct position sibling)
+{
+	for (u32 i = 0; i < search->sibling_count; i++)
+		if (search->siblings[i].offset == sibling.offset)
+			return;
+	if (search->sibling_count < MAX_SIBLINGS)
+		search->siblings[search->sibling_count++] = sibling;
+}
+
+/* Other structs that the pointer leads to, beside the known one: a lock, a wait queue. */
+static void find_siblings(struct analysis *analysis, const struct stray *stray,
+			  struct search *search)
+{
+	const struct values *values = &analysis->values;
+	u64 known_size = type_definition(stray->query.at.type)->size;
+	struct candidates candidates;
+
+	gather_candidates(analysis, values_form(values, values->ops[stray->op].address),
+			  stray->instruction, &candidates);
+	for (u32 i = 0; i < candidates.count; i++) {
+		const struct pointee *other = &candidates.items[i].pointee;
+
+		if (other->kind != POINTEE_OBJECT || !type_is_aggregate(other->at.type) ||
+		    other->at.strides[0])
+			continue;
+
+		struct position sibling = { .type = type_definition(other->at.type),
+					    .offset = wrapping_subtract(other->at.offset,
+									stray->query.at.offset) };
+
+		if (sibling.type->size &&
+		    magnitude(sibling.offset) >=
+			    (sibling.offset < 0 ? known_size : sibling.type->size))
+			add_sibling(search, sibling);
+	}
+}
+
+static bool find_container(struct analysis *analysis, struct search *search)
+{
+	struct position known = { .type = type_definition(search->strays->query.at.type) };
+
+	if (is_enough_evidence(search->strays, search->count) ||
+	    has_likely_container(search->debug, known.type))
+		search_containers(analysis, search, known, 0);
+	if (search->found_count == 1)
+		return true;
+	for (size_t i = 0; i < search->count; i++)
+		find_siblings(analysis, &search->strays[i], search);
+	search->found_count = 0;
+	search->budget = SIBLING_SEARCH_BUDGET;
+	if (search->sibling_count)
+		search_containers(analysis, search, known, 0);
+	return search->found_count == 1;
+}
+
 static bool claim_group(struct analysis *analysis, const struct stray *strays, size_t count)
 {
-	struct search search = {
-		analysis->program->debug, strays, MIN(count, MAX_STRAYS), {}, 0, SEARCH_BUDGET
-	};
+	struct search search = { .debug = analysis->program->debug,
+				 .strays = strays,
+				 .count = MIN(count, MAX_STRAYS),
+				 .budget = SEARCH_BUDGET };
 	bool claimed = false;
 
-	if (!is_enough_evidence(strays, count) &&
-	    !has_likely_container(search.debug, strays->query.at.type))
+	if (!find_container(analysis, &search))
 		return false;
-	search_containers(analysis, &search,
-			  (struct position){ .type = type_definition(strays->query.at.type) }, 0);
-	for (size_t i = 0; search.found_count == 1 && i < search.count; i++) {
+	for (size_t i = 0; i < search.count; i++) {
 		const struct values *values = &analysis->values;
 		struct position at = { .type = search.found.type,
 				       .offset = search.found.offset + strays[i].query.at.offset };

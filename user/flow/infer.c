@@ -13,6 +13,14 @@
 
 static const struct pointee unknown = { .kind = POINTEE_UNKNOWN };
 
+static void note_if_embedded(struct analysis *analysis, struct type *type)
+{
+	struct debug_info *debug = analysis->program->debug;
+
+	if (!analysis->has_embedded && type_is_aggregate(type))
+		analysis->has_embedded = debug->next_container(debug, type, &(struct container){});
+}
+
 static void define(struct analysis *analysis, u32 root, struct pointee pointee)
 {
 	struct pointee **definition = &analysis->definitions[root];
@@ -24,10 +32,8 @@ static void define(struct analysis *analysis, u32 root, struct pointee pointee)
 	else if (pointee_same_place(*definition, &pointee) && (*definition)->rank == pointee.rank)
 		return;
 	**definition = pointee;
-	if (!analysis->has_embedded && pointee.kind == POINTEE_OBJECT &&
-	    type_is_aggregate(pointee.at.type))
-		analysis->has_embedded = analysis->program->debug->next_container(
-			analysis->program->debug, pointee.at.type, &(struct container){});
+	if (pointee.kind == POINTEE_OBJECT)
+		note_if_embedded(analysis, pointee.at.type);
 	analysis->changed = true;
 }
 
@@ -41,6 +47,7 @@ static void claim_use(struct analysis *analysis, const struct linear *form, stru
 	if (target.type->size <= 1 && target.type->kind == TYPE_INTEGER &&
 	    (!form->count || form->terms->root == IMAGE_VALUE))
 		return;
+	note_if_embedded(analysis, target.type);
 	analysis->changed |= claim_use_at(
 		&analysis->claims, claims_add(&analysis->claims, form, &target, origin, 0, 0),
 		instruction);

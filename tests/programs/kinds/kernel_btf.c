@@ -1,4 +1,4 @@
-/* Variables that BTF leaves out, and the functions that give their addresses away. */
+/* What BTF leaves out: global variables, and the local ones that would show a cast. */
 #include "case.h"
 #include "kernel.h"
 
@@ -45,4 +45,21 @@ CASE void *section(long root, long index)
 CASE unsigned long one_of_two_words(void)
 {
 	return jiffies * bystander; // => untyped no_type
+}
+
+CASE long struct_with_a_lock_and_a_queue(void *private_data)
+{
+	struct pipe *pipe = private_data;
+
+	mutex_lock(&pipe->mutex);
+	wake_up(&pipe->readers);
+	return pipe->tail; // => struct pipe.tail
+}
+
+CASE long one_of_two_structs_with_a_lock(void *private_data)
+{
+	struct pipe *pipe = private_data;
+
+	mutex_lock(&pipe->mutex);
+	return pipe->head + pipe->tail + pipe->size; // => untyped out_of_bounds
 }
