@@ -23,6 +23,8 @@ SCENARIOS = {
     "helper": ("write struct Account.balance", "caller", 8),
     "three_frames": ("write struct Account.balance", "caller", 8),
     "tail_call": ("write struct Account.balance", "caller", 8),
+    "allocator": ("write struct Account.id", "caller", 0),
+    "scratch": ("write untyped *", None, None),
     "unknown": ("write untyped *", None, None),
 }
 IN_LIBC = {

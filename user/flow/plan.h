@@ -20,9 +20,12 @@ enum outcome {
 	OUTCOME_INCOMPLETE_TYPE, /* no unit defines it */
 };
 
+/* A call's result counts as one more argument: it too is a pointer that both sides see. */
+#define RESULT_ARGUMENT 8
+
 /* The address is an offset from something that the caller passed, so the caller may know more. */
 struct argument_link {
-	u8 candidates; /* a bit for each argument that may be that pointer */
+	u16 candidates; /* a bit for each argument that may be that pointer */
 	bool constant; /* there is one, and the offset is `offset` */
 	s64 offset;
 	struct recipes value; /* of the first candidate */

@@ -3,6 +3,7 @@
 #include "flow/arguments.h"
 #include "flow/loaded.h"
 #include "flow/pointer_tables.h"
+#include "flow/results.h"
 
 #define ALL_REGISTERS (REGISTER_BIT(SAMPLED_REGISTERS) - 1)
 
@@ -12,6 +13,7 @@ struct planner {
 	struct state state;
 	struct derivation *derivations; /* NULL for ANALYSE_TYPES */
 	u32 *plan_of_op;
+	index_list results;
 };
 
 /* What a plan's recipes must give, kept until the state has moved past the instruction. */
@@ -277,6 +279,15 @@ static struct plan plan_access(struct planner *planner, u32 index, struct wanted
 	return plan;
 }
 
+static void link_to_result(const struct planner *planner, const struct linear *form,
+			   struct passed_argument *passed)
+{
+	if (!passed->argument.candidates && pointee_is_weak(&passed->pointee) &&
+	    is_only_result(&planner->analysis->values, &planner->results, form))
+		passed->argument = (struct argument_link){ .candidates = 1u << RESULT_ARGUMENT,
+							   .constant = true };
+}
+
 static void plan_argument(struct planner *planner, u8 index)
 {
 	struct analysis *analysis = planner->analysis;
@@ -306,10 +317,34 @@ static void plan_argument(struct planner *planner, u8 index)
 			passed.start = find_recipe(&planner->state, preserved, &start);
 	}
 	link_to_argument(planner, &form, &passed.argument, &argument);
+	link_to_result(planner, &form, &passed);
 	if (passed.pointee.kind != POINTEE_OBJECT && !passed.argument.candidates)
 		return;
 	passed.value = find_recipe(&planner->state, preserved, &form);
 	vector_push(&planner->function->arguments, passed);
+}
+
+/* The state is that after the call. */
+static void plan_result(struct planner *planner)
+{
+	struct analysis *analysis = planner->analysis;
+	struct passed_argument passed = { .via = NO_INDEX, .index = RESULT_ARGUMENT };
+	const struct value *result = values_get(
+		&analysis->values, planner->state.held[analysis->program->arch->calls.results[0]]);
+	u32 call = planner->state.instruction - 1;
+
+	if (result->kind != VALUE_RESULT || result->place != call || !result->needed)
+		return;
+
+	struct pointee pointee = best_pointee(analysis, &result->form, call);
+
+	if (pointee.kind == POINTEE_OBJECT && type_is_aggregate(pointee.at.type))
+		passed.pointee = pointee;
+	link_to_result(planner, &result->form, &passed);
+	if (passed.pointee.kind != POINTEE_OBJECT && !passed.argument.candidates)
+		return;
+	vector_push(&planner->function->arguments, passed);
+	vector_last(&planner->function->calls)->argument_count++;
 }
 
 static void plan_call(struct planner *planner)
@@ -351,6 +386,7 @@ static void plan_instruction(struct planner *planner)
 	struct function *function = planner->function;
 	u32 index = planner->state.instruction, first = function->plans.count;
 	const struct instruction *at = &function->graph.instructions.items[index];
+	bool calls = planner->derivations && graph_is_call(&function->graph, index);
 	struct wanted wanted[INSN_MAX_OPS];
 
 	function->first_plans[index] = first;
@@ -365,9 +401,11 @@ static void plan_instruction(struct planner *planner)
 	}
 	for (size_t i = first; planner->derivations && i < function->plans.count; i++)
 		find_recipes_before(planner, &function->plans.items[i], &wanted[i - first]);
-	if (planner->derivations && graph_is_call(&function->graph, index))
+	if (calls)
 		plan_call(planner);
 	state_advance(&planner->state);
+	if (calls)
+		plan_result(planner);
 	for (size_t i = first; planner->derivations && i < function->plans.count; i++)
 		find_recipes_after(planner, written_registers(planner->analysis, &at->insn),
 				   &function->plans.items[i], &wanted[i - first]);
@@ -388,8 +426,10 @@ void make_plans(struct analysis *analysis, struct function *function, enum analy
 	AUTO_FREE u32 *plan_of_op = xcalloc(graph->ops.count, sizeof(u32));
 	AUTO_FREE struct derivation *derivations =
 		depth == ANALYSE_FOR_SAMPLES ? derive_from_arguments(&analysis->values) : NULL;
-	struct planner planner = { analysis, function, {}, derivations, plan_of_op };
+	struct planner planner = { analysis, function, {}, derivations, plan_of_op, {} };
 
+	if (derivations)
+		planner.results = find_results(&analysis->values);
 	function->first_plans = xcalloc(graph->instructions.count + 1, sizeof(u32));
 	vector_reserve(&function->plans, count_accesses(graph));
 	state_create(&planner.state, &analysis->values);
@@ -402,6 +442,7 @@ void make_plans(struct analysis *analysis, struct function *function, enum analy
 	}
 	function->first_plans[graph->instructions.count] = function->plans.count;
 	state_free(&planner.state);
+	vector_free(&planner.results);
 	plan_pointer_tables(analysis, function->plans.items, plan_of_op);
 
 	/* Until now these named operations, whose plans may not have been made yet. */

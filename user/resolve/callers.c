@@ -9,7 +9,7 @@
 
 /* How the address relates to the arguments of the function that we have unwound to. */
 struct trail {
-	u8 candidates;
+	u16 candidates;
 	bool known; /* the distance of the address from the first candidate */
 	s64 distance;
 };
@@ -105,7 +105,7 @@ static void offer_object(struct inquiry *inquiry, struct routine *caller,
 
 /* Of the arguments that the address may come from, the one that is a pointer. */
 static const struct passed_argument *choose_argument(const struct function *function,
-						     u32 instruction, u8 candidates)
+						     u32 instruction, u16 candidates)
 {
 	const struct call_plan *call = function_call(function, instruction);
 	const struct passed_argument *typed = NULL, *handed_on = NULL;

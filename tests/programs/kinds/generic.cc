@@ -114,6 +114,38 @@ SCENARIO(mutex, pthread_mutex_lock(&account->lock))
 SCENARIO(element, account->cells[number].mass = 1)
 SCENARIO(byte_offset, *(long *)((char *)account + number) = 1)
 
+/* As in the kernel's slab allocator, a hook sees the variable and so keeps it in memory. */
+OPAQUE void *allocate_zeroed(size_t size)
+{
+	void *object = fresh("allocator");
+
+	USE(&object);
+	if (size > PAGE)
+		return nullptr;
+	memset(object, 0, size);
+	return object;
+}
+
+OPAQUE void *allocate_with_scratch(size_t size)
+{
+	void *scratch = fresh("scratch");
+
+	memset(scratch, 0, size);
+	return size > PAGE ? scratch : buffer;
+}
+
+OPAQUE void open_account(Account *account)
+{
+	USE(account);
+}
+
+OPAQUE void allocate(size_t size)
+{
+	open_account((Account *)allocate_zeroed(size));
+	open_account((Account *)allocate_with_scratch(size));
+	USE(0);
+}
+
 struct Matrix {
 	long rows;
 	double *values;
@@ -181,5 +213,6 @@ int main(int count, char **)
 	poke_address(disguise(cold("thread", &thread_account), offsetof(Account, balance)));
 	poke_address(disguise(fresh("unknown"), 8));
 	on_the_stack();
+	allocate(sizeof(long));
 	return 0;
 }
