@@ -26,7 +26,7 @@ enum outcome {
 /* The address is an offset from something that the caller passed, so the caller may know more. */
 struct argument_link {
 	u16 candidates; /* a bit for each argument that may be that pointer */
-	bool constant; /* there is one, and the offset is `offset` */
+	bool constant;	/* there is one, and the offset is `offset` */
 	s64 offset;
 	struct recipes value; /* of the first candidate */
 };

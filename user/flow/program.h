@@ -29,7 +29,7 @@ struct program {
 	struct debug_info *debug; /* NULL if the image has none */
 	struct per_cpu_layout per_cpu;
 	VECTOR(struct symbol)
-		unlisted; /* the kernel's variables that were found without kallsyms */
+	unlisted; /* variables found without kallsyms */
 	struct map callees;
 	struct map variables[STORAGE_PER_CPU + 1];
 	struct type *task_type;
