@@ -10,7 +10,8 @@ from tools.accuracy.verdicts import Layouts, Verdict, judge
 from tools.guest.host import ARCHITECTURES
 
 OWN_SOURCE = ["user/flow/values.c", "user/flow/simplify.c", "user/profile/sharing.c",
-              "user/types/member_path.c", "user/report/layout_order.c"]
+              "user/types/member_path.c", "user/types/member_search.c",
+              "user/report/layout_order.c"]
 
 # language: (sources, the fewest instructions, the least right, the most wrong)
 FLOORS = {
