@@ -146,6 +146,7 @@ static void analyse(struct function *function, const struct function_info *info,
 	analysis.definitions =
 		arena_new(&analysis.arena, struct pointee *, analysis.values.all.count);
 	infer_types(&analysis);
+	vector_push(&function->recipes, {});
 	make_plans(&analysis, function, depth);
 	keep_frame_objects(function, &analysis);
 	function->frame_pointers = TAKE(analysis.frame.pointers);
@@ -160,6 +161,7 @@ static void analyse(struct function *function, const struct function_info *info,
 	graph_trim(graph);
 	vector_shrink(&function->plans);
 	vector_shrink(&function->arguments);
+	vector_shrink(&function->recipes);
 }
 
 struct function *function_analyse(struct program *program, const struct symbol *part,
@@ -185,6 +187,7 @@ void function_destroy(struct function *function)
 	vector_free(&function->plans);
 	vector_free(&function->calls);
 	vector_free(&function->arguments);
+	vector_free(&function->recipes);
 	vector_free(&function->saved);
 	vector_free(&function->objects);
 	free(function->first_plans);
@@ -201,7 +204,7 @@ size_t function_memory(const struct function *function)
 	       vector_bytes(&graph->blocks) + vector_bytes(&graph->incoming) +
 	       vector_bytes(&function->plans) + vector_bytes(&function->calls) +
 	       vector_bytes(&function->arguments) + vector_bytes(&function->objects) +
-	       vector_bytes(&function->saved) +
+	       vector_bytes(&function->saved) + vector_bytes(&function->recipes) +
 	       graph->blocks.count * sizeof(*function->block_numbers) +
 	       graph->instructions.count *
 		       (sizeof(*function->first_plans) + sizeof(*function->frame_pointers));

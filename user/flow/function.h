@@ -29,6 +29,8 @@ struct function {
 	u32 *first_plans;		/* for each instruction, and one past the last */
 	VECTOR(struct call_plan) calls; /* by instruction */
 	VECTOR(struct passed_argument) arguments;
+	VECTOR(struct recipes)
+	recipes; /* that few plans have; the first, for the rest, is unknown */
 	struct frame_pointers *frame_pointers; /* for each instruction */
 	VECTOR(struct saved_register) saved;
 	struct span *block_numbers; /* as dominance has them */

@@ -27,8 +27,8 @@ enum outcome {
 struct argument_link {
 	u16 candidates; /* a bit for each argument that may be that pointer */
 	bool constant;	/* there is one, and the offset is `offset` */
+	u32 value;	/* of the first candidate, in the function's `recipes` */
 	s64 offset;
-	struct recipes value; /* of the first candidate */
 };
 
 struct plan {
@@ -39,13 +39,14 @@ struct plan {
 	bool inexact_size; /* the access may touch fewer bytes, or none */
 	bool repeats;	   /* the query is of the first element that it works on */
 	bool private_memory;
+	u32 start; /* in the function's `recipes`: of the type, if an index leaves the offset open
+		    */
 	struct member_query
 		query; /* `at` is set if any type was found, even one that did not fit */
 	struct origin origin;
 	enum rank rank;
 	u32 via; /* the plan that loaded the pointer, or NO_INDEX */
 	struct recipes address;
-	struct recipes start; /* of the type, where an index leaves the offset open */
 	struct argument_link argument;
 };
 

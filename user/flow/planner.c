@@ -132,6 +132,15 @@ static void link_to_argument(const struct planner *planner, const struct linear 
 	link->offset = form->constant;
 }
 
+/* Returns their place, to be finished once the instruction has had its effect. */
+static u32 start_recipes(const struct planner *planner, u64 usable, const struct linear *form)
+{
+	struct function *function = planner->function;
+
+	vector_push(&function->recipes, { .before = find_recipe(&planner->state, usable, form) });
+	return function->recipes.count - 1;
+}
+
 static void find_recipes_before(const struct planner *planner, struct plan *plan,
 				struct wanted *wanted)
 {
@@ -144,14 +153,13 @@ static void find_recipes_before(const struct planner *planner, struct plan *plan
 	plan->address.before =
 		(struct recipe){ *operand, !operand->opaque && !uses_any(operand, ~ALL_REGISTERS) };
 	if (wanted->has_start)
-		plan->start.before = find_recipe(&planner->state, usable, &wanted->start);
+		plan->start = start_recipes(planner, usable, &wanted->start);
 	if (plan->outcome == OUTCOME_FRAME)
 		return;
 	link_to_argument(planner, &wanted->address, &plan->argument, &wanted->argument);
 	plan->argument.constant &= !plan->repeats;
 	if (plan->argument.candidates && !plan->argument.constant)
-		plan->argument.value.before =
-			find_recipe(&planner->state, usable, &wanted->argument);
+		plan->argument.value = start_recipes(planner, usable, &wanted->argument);
 }
 
 static struct recipe recipe_after(const struct planner *planner, u64 written,
@@ -174,20 +182,24 @@ static struct recipe recipe_after(const struct planner *planner, u64 written,
 	return find_recipe(&planner->state, ALL_REGISTERS, form);
 }
 
+static void finish_recipes(const struct planner *planner, u64 written, struct recipes *recipes,
+			   const struct linear *form)
+{
+	recipes->after = recipe_after(planner, written, &recipes->before, form);
+}
+
 static void find_recipes_after(const struct planner *planner, u64 written, struct plan *plan,
 			       const struct wanted *wanted)
 {
 	const struct values *values = &planner->analysis->values;
+	struct recipes *recipes = planner->function->recipes.items;
 	u32 data = values->ops[wanted->op - values->graph->ops.items].data;
 
-	plan->address.after =
-		recipe_after(planner, written, &plan->address.before, &wanted->address);
-	if (wanted->has_start)
-		plan->start.after =
-			recipe_after(planner, written, &plan->start.before, &wanted->start);
-	if (plan->argument.candidates && !plan->argument.constant)
-		plan->argument.value.after = recipe_after(
-			planner, written, &plan->argument.value.before, &wanted->argument);
+	finish_recipes(planner, written, &plan->address, &wanted->address);
+	if (plan->start)
+		finish_recipes(planner, written, &recipes[plan->start], &wanted->start);
+	if (plan->argument.value)
+		finish_recipes(planner, written, &recipes[plan->argument.value], &wanted->argument);
 	for (u8 reg = 0;
 	     wanted->op->kind == OP_LOAD && data != DEAD_VALUE && reg < GENERAL_REGISTERS; reg++)
 		if (planner->state.held[reg] == data)

@@ -199,13 +199,13 @@ static bool offer_frame_objects(struct inquiry *inquiry, struct stack_frame *fra
 static struct trail start_trail(const struct inquiry *inquiry)
 {
 	const struct argument_link *link = &inquiry->plan->argument;
+	const struct recipes *value = inquiry_recipes(inquiry, link->value);
 	struct trail trail = { link->candidates, link->constant, link->offset };
 
 	if (!trail.known)
-		trail.known = distance_from(inquiry,
-					    inquiry->registers.retired ? &link->value.after
-								       : &link->value.before,
-					    &inquiry->registers, &trail.distance);
+		trail.known = distance_from(
+			inquiry, inquiry->registers.retired ? &value->after : &value->before,
+			&inquiry->registers, &trail.distance);
 	return trail;
 }
 

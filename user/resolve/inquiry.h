@@ -18,6 +18,12 @@ struct inquiry {
 	const struct plan *plan;
 };
 
+/* Those that the plan has by their number. */
+static inline const struct recipes *inquiry_recipes(const struct inquiry *inquiry, u32 number)
+{
+	return &inquiry->routine->function->recipes.items[number];
+}
+
 /* The object whose code, or data, is at a run-time address, and its bias; or NULL. */
 static inline struct object *inquiry_object(struct inquiry *inquiry, struct place place, u64 *bias)
 {

@@ -23,7 +23,7 @@ bool refine_offset(struct inquiry *inquiry)
 
 	result->exact_offset &= !plan->repeats;
 	if ((result->exact_offset && !global) || !result->has_address ||
-	    !recipes_evaluate(&plan->start, &inquiry->registers, &start))
+	    !recipes_evaluate(inquiry_recipes(inquiry, plan->start), &inquiry->registers, &start))
 		return true;
 
 	struct member_query query = plan->query;
