@@ -41,6 +41,7 @@ def test_stopped_for_ten_seconds(build, start, background):
     total, lost = (sum(d["samples"][name] for d in dumps + rest) for name in ("total", "lost"))
     assert total + lost == pytest.approx(10000 * (cpu_seconds(process.pid) - before), rel=0.2)
     assert lost and "samples were lost (ring_full)" in notices
+    assert sum(dump["samples"]["lost"] > 0 for dump in dumps) >= 25
 
 
 def after_truncation(process, background, path, size):
@@ -136,10 +137,12 @@ def test_budget_holds(together):
     assert peak_mb("512M") > bare + 2.5 * PADDING_MB
 
 
-def test_names_of_programs_that_have_gone_make_way(build, tmp_path):
-    """Together, the layouts of these programs are three times the budget."""
+@pytest.fixture(scope="module")
+def succession(build, tmp_path_factory):
+    """A recording of programs whose layouts add up to 24 MB, a minute apart, and their structs."""
+    folder = tmp_path_factory.mktemp("succession")
     members = "".join(f"long member_{number}_{'x' * 500};" for number in range(1000))
-    source = tmp_path / "wide.c"
+    source = folder / "wide.c"
     source.write_text(f"struct kind_000 {{ long first; {members} }};"
                       "long first(struct kind_000 *wide) { return wide->first; } int main() {}")
     flags = f"-O2 -g -no-pie -fcf-protection=none -Wl,--build-id=0x{b'kind_000'.hex()}"
@@ -147,12 +150,41 @@ def test_names_of_programs_that_have_gone_make_way(build, tmp_path):
     names = [f"kind_{number:03}" for number in range(48)]
     entries = b""
     for minute, name in enumerate(names):
-        (tmp_path / name).write_bytes(original.replace(b"kind_000", name.encode()))
-        program = constructed.Program(tmp_path / name, "x86_64")
+        (folder / name).write_bytes(original.replace(b"kind_000", name.encode()))
+        program = constructed.Program(folder / name, "x86_64")
         moment = constructed.TIME + minute * 60 * 10**9
         entries += program.start(moment) + program.sample_entry(moment, "first")
-    recording = tmp_path / "succession.rec"
+    recording = folder / "succession.rec"
     recording.write_bytes(constructed.recording("x86_64", entries, skid="none"))
+    return recording, [f"struct {name}" for name in names]
+
+
+def test_names_of_programs_that_have_gone_make_way(succession):
+    recording, structs = succession
     dumps = support.dumps("report", recording, "-i", "1m", "--max-memory", "8M")
-    assert [row["name"] for dump in dumps for row in dump["types"]] == [
-        f"struct {name}" for name in names]
+    assert [row["name"] for dump in dumps for row in dump["types"]] == structs
+
+
+def test_counts_give_up_their_coldest_layouts(succession):
+    recording, structs = succession
+    dump = support.dump("report", recording, "--max-memory", "8M")
+    assert dump["samples"]["typed"] == len(structs)
+    assert {"(other)", structs[-1]} <= {row["name"] for row in dump["types"]}
+
+
+def test_a_fault_spares_the_next_build_at_that_path(build, start, background, tmp_path):
+    binary, debug = tmp_path / "phases", tmp_path / "phases.debug"
+    tool("objcopy", "--only-keep-debug", build("phases.c"), debug)
+    tool("objcopy", "--strip-debug", f"--add-gnu-debuglink={debug}", build("phases.c"), binary)
+    shell = start("sh", "-c", f'trap "" USR1; {binary}; exec {binary}')
+    first = int(Path(f"/proc/{shell.pid}/task/{shell.pid}/children").read_text())
+    environment = os.environ | {"LSAN_OPTIONS": "detect_leaks=0"}
+    dtlive = attach(functools.partial(background, env=environment), f"{shell.pid},{first}", "-u")
+    assert any(share(dump, "struct before") > 50 for dump in next_dumps(dtlive))
+    os.truncate(debug, 0)
+    os.kill(first, signal.SIGUSR1)
+    assert any(dump["samples"]["total"] >= 10 and not dump["samples"]["typed"]
+               for dump in next_dumps(dtlive))
+    os.replace(shutil.copy(build("phases.c", flags="-O1 -g"), tmp_path / "new"), binary)
+    os.kill(first, signal.SIGKILL)
+    assert any(share(dump, "struct before") > 50 for dump in next_dumps(dtlive))

@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -140,3 +141,13 @@ def test_version_1_still_opens():
         "example", "2026-12-25T13:56:55.085Z", 0.06)
     assert kept["samples"]["unplaced"] == kept["samples"]["total"] == 15
     assert "/srv/awkward" in result.stderr and "b2681cca" in result.stderr
+
+
+def test_ctrl_c_on_a_pipeline_still_reports(worker, background):
+    writer = background("-p", worker.pid, "-u", "--record", "-", "-o", "/dev/null")
+    reader = background("report", "-", "--format", "json", stdin=writer.stdout)
+    support.wait_until(lambda: int(Path(f"/proc/{reader.pid}/io").read_text().split()[3]) > 10000)
+    for process in (reader, writer):
+        process.send_signal(signal.SIGINT)
+    assert support.check_dump(*support.json_lines(reader.stdout.read()))["samples"]["typed"]
+    assert reader.wait() == 0

@@ -25,6 +25,7 @@ SCENARIOS = {
     "tail_call": ("write struct Account.balance", "caller", 8),
     "allocator": ("write struct Account.id", "caller", 0),
     "scratch": ("write untyped *", None, None),
+    "replaced": ("write untyped *", None, None),
     "unknown": ("write untyped *", None, None),
 }
 IN_LIBC = {

@@ -189,3 +189,10 @@ def test_hostile_names_stay_text(options):
 def test_dropped_sharing_is_summed(tmp_path):
     path = saved.write(tmp_path / "json", *(saved.ordinary(sharing_evicted=n) for n in (3, 4)))
     assert support.dump("report", path)["sharing_evicted"] == 7
+
+
+def test_a_name_with_alternatives_is_marked(tmp_path):
+    page = struct("struct page", field("lru.next", 90, 8, alternatives=["compound_head", "\x1b"]))
+    text = support.run("report", saved.write(tmp_path / "json", dump(page))).stdout
+    assert "lru.next?" in text and saved.is_plain_text(text)
+    assert "lru.next may as well be compound_head or \\x1b" in " ".join(text.split())

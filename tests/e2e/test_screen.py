@@ -218,3 +218,21 @@ def test_a_terminal_that_cannot_do_it_gets_an_error(terminal, chase):
     terminal.launch("-u", "-p", chase.pid, environment="TERM=no-such-terminal")
     terminal.wait_for("cannot open the full screen on a terminal of type 'no-such-terminal'")
     terminal.assert_restored(1)
+
+
+def test_the_code_outlives_the_names_that_it_was_listed_with(terminal, build, start, tmp_path):
+    """A large new type makes the resolver renew its catalog."""
+    members = "".join(f"long member_{number}_{'x' * 500};" for number in range(1000))
+    source = (support.PROGRAMS / "phases.c").read_text()
+    (tmp_path / "wide.c").write_text(source.replace("struct after {", f"struct after {{ {members}"))
+    process = start(build(tmp_path / "wide.c"))
+    terminal.launch("-p", process.pid, "-u", environment="MALLOC_PERTURB_=165")
+    terminal.wait_for("struct before")
+    terminal.press("a")
+    terminal.wait_for("data-type: struct before")
+    process.send_signal(signal.SIGUSR1)
+    terminal.wait_for("first .* 0 samples")
+    time.sleep(2)
+    terminal.wait_for("data-type: struct before")
+    terminal.press("q")
+    terminal.assert_restored(0)

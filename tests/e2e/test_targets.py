@@ -206,3 +206,27 @@ if platform.machine() == "x86_64":
         process = spawn(build(source, flags="-m32 -O2 -g -static -nostdlib"))
         counts = dump("-p", process.pid, "-u", "-d", 0.3)["samples"]
         assert counts["unplaced"] == counts["total"] > 0
+
+
+@pytest.mark.parametrize("successor", ["cp {other} app", "rm app; cp {other} app",
+                                       "rm app; cp -p {other} new; (timeout 0.1 ./new)"])
+def test_file_that_took_the_inode_of_one_that_has_gone(build, tmp_path, successor):
+    """While dtlive is stopped, as if it were late, a program ends and makes way for another."""
+    source = (support.PROGRAMS / "phases.c").read_text()
+    (tmp_path / "other.c").write_text(source.replace("before", "wrong"))
+    shutil.copy(build("phases.c"), tmp_path / "app")
+    script = ("kill -STOP $PPID; timeout 0.3 ./app; sleep 0.02;"
+              f"{successor.format(other=build(tmp_path / 'other.c'))}; kill -CONT $PPID; sleep 0.3")
+    result = run("-u", "--format", "samples", "--", "sh", "-c", script, cwd=tmp_path)
+    samples = [sample for sample in support.json_lines(result.stdout)
+               if sample.get("object") == str(tmp_path / "app")]
+    assert len(samples) >= 10 and {sample.get("reason") for sample in samples} == {"no_text"}
+    assert "app, which was deleted, replaced or out of reach" in result.stderr
+
+
+def test_many_missing_files_get_one_notice(awkward, tmp_path):
+    script = f"for i in 1 2 3 4 5 6 7 8; do cp {awkward} $i; ./$i briefly; done"
+    result = run("-u", "--", "sh", "-c", f"kill -STOP $PPID; {script}; kill -CONT $PPID",
+                 cwd=tmp_path)
+    assert "of samples are in 8 files that cannot be read" in result.stderr
+    assert result.stderr.count("out of reach") == 4

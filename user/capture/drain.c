@@ -12,7 +12,7 @@
 
 /*
  * Each pass wakes two threads to cold caches, which costs more than its samples do. So passes are
- * rare while no code is being mapped; a ring that fills meanwhile brings one on.
+ * rare while named processes map no code; a ring that fills meanwhile brings one on.
  */
 #define CALM_PASS (200 * NANOSECONDS_PER_MILLISECOND)
 #define LIVELY_PASS (50 * NANOSECONDS_PER_MILLISECOND)
@@ -89,6 +89,7 @@ static void sift_down(struct cursor *heap, size_t count, size_t parent)
 
 static void apply(struct drain *drain, struct change change, u64 time)
 {
+	change.mapping.time = time;
 	drain->hurried |= change.kind == CHANGE_EXEC;
 	if (change.kind == CHANGE_MAP && change.mapping.executable)
 		drain->lively_until = time + LIVELY_TIME;
@@ -196,7 +197,8 @@ static void keep_house(struct drain *drain, u64 now)
 static u64 next_pass(const struct drain *drain, u64 now)
 {
 	const struct drain_parts *parts = &drain->parts;
-	u64 wait = now < drain->lively_until ? LIVELY_PASS : CALM_PASS;
+	u64 wait = now < drain->lively_until || !parts->target->processes.count ? LIVELY_PASS
+										: CALM_PASS;
 
 	if (drain->hurried)
 		wait = HURRIED_PASS;

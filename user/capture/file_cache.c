@@ -4,21 +4,23 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <linux/fs.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "base/guard.h"
 #include "base/hash.h"
 #include "base/map.h"
-#include "capture/procfs.h"
 
 struct cached_file {
 	u64 device, inode;
 	int fd; /* while it is open, no other file can get its inode number */
 	u64 last_wanted;
-	struct timespec modified; /* when the build ID was read */
+	u64 changed; /* its ctime when the build ID was read */
 	struct build_id build_id;
 };
 
@@ -174,30 +176,59 @@ static void read_build_id(void *context)
 	elf_end(elf);
 }
 
-struct build_id file_cache_pin(struct file_cache *cache, const struct mapped_file *file, u32 tid,
-			       u32 parent)
+static u64 nanoseconds_of(struct statx_timestamp time)
 {
-	struct cached_file entry = borrow(cache, file);
-	bool known = entry.fd >= 0;
-	struct stat status = {};
+	return time.tv_sec * NANOSECONDS_PER_SECOND + time.tv_nsec;
+}
 
-	if (!known)
-		entry.fd = open_anew(file, tid, parent);
-	if (entry.fd < 0)
-		return (struct build_id){};
+/*
+ * A deleted file's inode number is soon given out again, and cp writes a new program into the old
+ * inode. Not every file system counts generations, and the times lag by up to a tick. A time in the
+ * future is from another clock, and says nothing.
+ */
+static bool came_later(int fd, const struct statx *status, const struct kernel_mapping *mapping)
+{
+	struct timespec wall;
+	long generation = 0;
 
-	/* cp writes a new program into the old inode. */
-	fstat(entry.fd, &status);
-	if (known && status.st_ctim.tv_sec == entry.modified.tv_sec &&
-	    status.st_ctim.tv_nsec == entry.modified.tv_nsec) {
-		close(entry.fd);
-		return entry.build_id;
+	if (!mapping->time)
+		return false;
+	if (mapping->generation && !ioctl(fd, FS_IOC_GETVERSION, &generation) &&
+	    (u32)generation != mapping->generation)
+		return true;
+
+	u64 age = monotonic_nanoseconds() - mapping->time;
+
+	clock_gettime(CLOCK_REALTIME, &wall);
+
+	u64 now = wall.tv_sec * NANOSECONDS_PER_SECOND + wall.tv_nsec;
+
+	return ((status->stx_mask & STATX_BTIME) &&
+		now - nanoseconds_of(status->stx_btime) < age) ||
+	       now - nanoseconds_of(status->stx_mtime) < age;
+}
+
+bool file_cache_pin(struct file_cache *cache, const struct kernel_mapping *mapping, u32 tid,
+		    u32 parent, struct build_id *id)
+{
+	struct cached_file entry = borrow(cache, &mapping->file);
+	AUTO_CLOSE int fd = entry.fd >= 0 ? entry.fd : open_anew(&mapping->file, tid, parent);
+	struct statx status;
+
+	*id = (struct build_id){};
+	if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &status) ||
+	    came_later(fd, &status, mapping))
+		return false;
+	if (entry.fd < 0 || entry.changed != nanoseconds_of(status.stx_ctime)) {
+		entry.fd = fd;
+		entry.changed = nanoseconds_of(status.stx_ctime);
+		entry.build_id = (struct build_id){};
+		guard_run(read_build_id, &entry, 1);
+		store(cache, &entry);
+		fd = -1;
 	}
-	entry.modified = status.st_ctim;
-	entry.build_id = (struct build_id){};
-	guard_run(read_build_id, &entry, 1);
-	store(cache, &entry);
-	return entry.build_id;
+	*id = entry.build_id;
+	return true;
 }
 
 int file_cache_open(struct file_cache *cache, const struct mapped_file *file)

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "capture/procfs.h"
 #include "capture/record.h"
-#include "image/source.h"
 
 struct file_cache;
 
@@ -19,11 +19,12 @@ struct file_cache *file_cache_create(size_t capacity);
 void file_cache_destroy(struct file_cache *cache);
 
 /*
- * Opens the file if need be, and gives its build ID. `tid` is the thread that mapped it, and
- * `parent` a process that probably has the same root, or 0.
+ * Opens the file if need be, and gives its build ID. False if it is out of reach, or has made way
+ * for another. `tid` is the thread that mapped it, and `parent` a process that probably has the
+ * same root, or 0.
  */
-struct build_id file_cache_pin(struct file_cache *cache, const struct mapped_file *file, u32 tid,
-			       u32 parent);
+bool file_cache_pin(struct file_cache *cache, const struct kernel_mapping *mapping, u32 tid,
+		    u32 parent, struct build_id *id);
 
 /* A descriptor that the caller closes, or -1. */
 int file_cache_open(struct file_cache *cache, const struct mapped_file *file);

@@ -15,6 +15,11 @@ struct kernel_mapping {
 	struct mapped_file file;
 	u64 file_offset;
 	bool executable, shared;
+
+	/* These tell it from a later file with its inode number. Both are 0 for what is mapped now.
+	 */
+	u64 time; /* CLOCK_MONOTONIC */
+	u32 generation;
 };
 
 /* Fails if /proc is missing or belongs to another PID namespace. */

@@ -10,6 +10,9 @@
 #define BATCH_SIZE_MAX (64u << 10)
 #define BACKLOG_BYTES (256u << 10)
 
+#define LOSS_STEP (NANOSECONDS_PER_SECOND / 10)
+#define MOST_LOSS_STEPS 4096
+
 struct batch {
 	struct batch *next;
 	size_t size;
@@ -125,24 +128,37 @@ u64 *queue_losses(struct queue *queue)
 	return queue->lost;
 }
 
+/*
+ * The rings hold the start of a long silence, so what they lost belongs to the rest of it. Spread
+ * evenly, it keeps those intervals from looking idle.
+ */
+static void append_losses(struct queue *queue, u32 reason, u64 end)
+{
+	u64 span = reason == LOST_RING_FULL ? end - MIN(queue->time, end) : 0;
+
+	for (u64 parts = MIN(span / LOSS_STEP, MOST_LOSS_STEPS) + 1, step = span / parts;
+	     queue->lost[reason]; parts--) {
+		struct lost_record lost = {
+			.header = { .size = sizeof(lost), .kind = RECORD_LOST },
+			.reason = reason,
+			.samples = queue->lost[reason] / parts,
+		};
+
+		if (lost.samples)
+			append(queue, &lost.header, end - (parts - 1) * step);
+		queue->lost[reason] -= lost.samples;
+	}
+}
+
 void queue_publish(struct queue *queue, u64 time, bool final)
 {
 	if (!final && !has_room(queue, false)) {
 		raise_event(queue->ready);
 		return;
 	}
-	for (u32 reason = 0; reason < LOST_REASONS; reason++) {
-		struct lost_record lost = {
-			.header = { .size = sizeof(lost), .kind = RECORD_LOST },
-			.reason = reason,
-			.samples = queue->lost[reason],
-		};
-
-		/* Just before the tick, so that a run which ends with it still counts them. */
-		if (lost.samples)
-			append(queue, &lost.header, time - 1);
-		queue->lost[reason] = 0;
-	}
+	/* Just before the tick, so that a run which ends with it still counts them. */
+	for (u32 reason = 0; reason < LOST_REASONS; reason++)
+		append_losses(queue, reason, time - 1);
 	append(queue, &(struct record){ .size = sizeof(struct record), .kind = RECORD_TICK }, time);
 	hand_over(queue, final);
 	raise_event(queue->ready);

@@ -51,6 +51,7 @@ struct sample {
 enum map_flag {
 	MAP_RECORD_EXECUTABLE = 1 << 0,
 	MAP_RECORD_SHARED = 1 << 1,
+	MAP_RECORD_OUT_OF_REACH = 1 << 2, /* whatever has its path or inode is not to be trusted */
 };
 
 /* Executable, shared, or made over a shared mapping. It replaces whatever it overlaps. */

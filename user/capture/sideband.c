@@ -112,6 +112,7 @@ static struct change decode_mmap(const struct mmap_body *body)
 		.path = body->path,
 	};
 	change.mapping.file_offset = body->inode ? body->file_offset : 0;
+	change.mapping.generation = body->inode_generation;
 	change.mapping.executable = body->protection & PROT_EXEC;
 	change.mapping.shared = body->flags & MAP_SHARED;
 	return change;

@@ -74,7 +74,7 @@ static struct tracked *add_process(struct tracker *tracker, u32 pid)
 }
 
 /* Queues `size` bytes and then the text, if any. What the queue refuses is read again later. */
-static void emit(struct tracker *tracker, struct tracked *process, const struct record *start,
+static bool emit(struct tracker *tracker, struct tracked *process, const struct record *start,
 		 size_t size, const char *text)
 {
 	static const u8 padding[8];
@@ -87,8 +87,10 @@ static void emit(struct tracker *tracker, struct tracked *process, const struct 
 		buffer_append(record, padding, 8 - record->size % 8);
 	}
 	((struct record *)record->bytes)->size = record->size;
-	if (!queue_add(tracker->queue, (struct record *)record->bytes, tracker->time))
-		process->epoch = 0;
+	if (queue_add(tracker->queue, (struct record *)record->bytes, tracker->time))
+		return true;
+	process->epoch = 0;
+	return false;
 }
 
 static void emit_name(struct tracker *tracker, struct tracked *process, const char *comm, bool exec)
@@ -104,7 +106,7 @@ static void emit_name(struct tracker *tracker, struct tracked *process, const ch
 	emit(tracker, process, &record.header, sizeof(record), buffer_text(&cgroup));
 }
 
-static void emit_lifetime(struct tracker *tracker, struct tracked *process, enum record_kind kind)
+static bool emit_lifetime(struct tracker *tracker, struct tracked *process, enum record_kind kind)
 {
 	struct lifetime_record record = {
 		.header.kind = kind,
@@ -112,7 +114,7 @@ static void emit_lifetime(struct tracker *tracker, struct tracked *process, enum
 		.parent_pid = process->parent_pid,
 	};
 
-	emit(tracker, process, &record.header, sizeof(record), NULL);
+	return emit(tracker, process, &record.header, sizeof(record), NULL);
 }
 
 /* Past the bound, ranges are merged: that costs only some needless records. */
@@ -161,8 +163,8 @@ static void clean_path(char path[PATH_MAX], const char *name)
 static void emit_mapping(struct tracker *tracker, struct tracked *process, u32 tid,
 			 const struct kernel_mapping *mapping)
 {
-	struct mapped_file file = mapping->file;
-	struct range range = { file.start, file.end };
+	const struct mapped_file *file = &mapping->file;
+	struct range range = { file->start, file->end };
 	char path[PATH_MAX];
 
 	if (mapping->shared)
@@ -175,19 +177,21 @@ static void emit_mapping(struct tracker *tracker, struct tracked *process, u32 t
 		.header.flags = (mapping->executable ? MAP_RECORD_EXECUTABLE : 0) |
 				(mapping->shared ? MAP_RECORD_SHARED : 0),
 		.pid = process->pid,
-		.start = file.start,
-		.end = file.end,
+		.start = file->start,
+		.end = file->end,
 		.file_offset = mapping->file_offset,
-		.device = file.device,
-		.inode = file.inode,
+		.device = file->device,
+		.inode = file->inode,
 	};
 
-	clean_path(path, record.header.flags ? file.path : "");
-	file.path = path;
+	clean_path(path, record.header.flags ? file->path : "");
 	if (mapping->executable && path[0] == '/') {
-		struct build_id id =
-			file_cache_pin(tracker->files, &file, tid, process->parent_pid);
+		struct kernel_mapping cleaned = *mapping;
+		struct build_id id;
 
+		cleaned.file.path = path;
+		if (!file_cache_pin(tracker->files, &cleaned, tid, process->parent_pid, &id))
+			record.header.flags |= MAP_RECORD_OUT_OF_REACH;
 		record.build_id_size = id.size;
 		memcpy(record.build_id, id.bytes, id.size);
 	}
@@ -283,11 +287,11 @@ bool tracker_admit(struct tracker *tracker, u32 pid, u64 time)
 	       !tracker->scope.foreign_samples;
 }
 
+/* If the queue refuses the news, the sweep tries again. */
 static void end_process(struct tracker *tracker, struct tracked *process)
 {
 	if (!process->exited)
-		emit_lifetime(tracker, process, RECORD_EXIT);
-	process->exited = true;
+		process->exited = emit_lifetime(tracker, process, RECORD_EXIT);
 }
 
 static void apply_fork(struct tracker *tracker, const struct change *change)
@@ -392,7 +396,8 @@ void tracker_sweep(struct tracker *tracker, u64 time)
 			check_for_escape(tracker, process);
 		if (missing && process->missing) {
 			end_process(tracker, process);
-			vector_push(&gone, process->pid);
+			if (process->exited)
+				vector_push(&gone, process->pid);
 		}
 		process->missing = missing;
 	}

@@ -257,7 +257,9 @@ static void examine_mapping(void *context, const struct kernel_mapping *found)
 		return;
 	map_put(&examination->files_seen, key, examination);
 
-	struct build_id id = file_cache_pin(examination->live->files, file, examination->tid, 0);
+	struct build_id id;
+
+	file_cache_pin(examination->live->files, found, examination->tid, 0, &id);
 	struct mapping mapping = {
 		.file = *file,
 		.file_offset = found->file_offset,

@@ -6,6 +6,14 @@
 /* Fewer samples than this, or than one in a hundred, are not worth the user's attention. */
 #define FEWEST_SAMPLES 3
 
+/* Missing files beyond these are only summed up. */
+#define MOST_MISSING_NAMED 3
+
+static bool is_worth_a_hint(const struct dump *dump, u64 samples)
+{
+	return samples >= MAX(dump->total / 100, FEWEST_SAMPLES);
+}
+
 static bool is_new(struct hints *hints, const char *subject)
 {
 	u64 key = hash_text(0, subject);
@@ -29,9 +37,12 @@ static void hint_at_object(struct hints *hints, const char *share, const struct 
 {
 	const char *object = entry->object;
 	const struct error *problem = resolver_object_problem(resolver, object);
+	bool missing = has_reason(entry, REASON_NO_TEXT);
 
-	if ((!problem && !has_reason(entry, REASON_NO_DEBUG_INFO)) || !is_new(hints, object))
+	if ((!problem && !has_reason(entry, REASON_NO_DEBUG_INFO)) ||
+	    (missing && hints->missing_named == MOST_MISSING_NAMED) || !is_new(hints, object))
 		return;
+	hints->missing_named += missing;
 	if (!problem)
 		notice("build all of it with -g, its static libraries too",
 		       "%s of samples are in parts of %s that its debug info does not cover", share,
@@ -43,16 +54,45 @@ static void hint_at_object(struct hints *hints, const char *share, const struct 
 		notice(problem->fix, "%s of samples are in %s: %s", share, object, problem->cause);
 }
 
+/* Files that could not be read matter together even where none does alone. Names the largest. */
+static void hint_at_missing_files(struct hints *hints, const struct dump *dump,
+				  struct resolver *resolver)
+{
+	const struct error *first = NULL;
+	u64 samples = 0, files = 0;
+
+	for (const struct dump_reason *entry = dump->reasons;
+	     entry < dump->reasons + dump->reason_count; entry++) {
+		const struct error *problem =
+			has_reason(entry, REASON_NO_TEXT)
+				? resolver_object_problem(resolver, entry->object)
+				: NULL;
+
+		first = first ?: problem;
+		files += problem != NULL;
+		samples += problem ? entry->samples : 0;
+	}
+	if (files > MOST_MISSING_NAMED && is_worth_a_hint(dump, samples) &&
+	    is_new(hints, "missing files"))
+		notice(first->fix, "%s of samples are in %s files that cannot be read; for one, %s",
+		       text_percent(samples, dump->total).text, text_count(files).text,
+		       first->cause);
+}
+
 void hints_give(struct hints *hints, const struct dump *dump, struct resolver *resolver)
 {
+	hint_at_missing_files(hints, dump, resolver);
 	for (size_t i = 0; i < dump->reason_count; i++) {
 		const struct dump_reason *entry = &dump->reasons[i];
 		struct short_text share = text_percent(entry->samples, dump->total);
 
 		if (same_text(entry->class, "lost") && is_new(hints, entry->reason))
-			notice("lower the rate with -F or -c", "%s samples were lost (%s)",
-			       text_count(entry->samples).text, entry->reason);
-		if (entry->samples < MAX(dump->total / 100, FEWEST_SAMPLES))
+			notice(same_text(entry->reason, "ring_full")
+				       ? "unless dtlive was stopped, lower the rate with -F or -c, or give it more CPU"
+				       : "lower the rate with -F or -c",
+			       "%s samples were lost (%s)", text_count(entry->samples).text,
+			       entry->reason);
+		if (!is_worth_a_hint(dump, entry->samples))
 			continue;
 		if (has_reason(entry, REASON_JIT) && is_new(hints, entry->reason))
 			notice("it has no debug info to install; the samples are counted as unplaced",

@@ -9,7 +9,7 @@
 /* All zeroes at first. */
 struct hints {
 	u64 given[MOST_HINTS];
-	size_t count;
+	size_t count, missing_named;
 };
 
 void hints_give(struct hints *hints, const struct dump *dump, struct resolver *resolver);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 
 #include "capture/capture.h"
 #include "cli/output_file.h"
@@ -24,22 +25,49 @@ static int cannot_copy(const struct input *input, const char *directory, struct 
 	return suggest(error, "set TMPDIR to a directory with room, or name a regular file");
 }
 
+static void carry_on(int signal_number)
+{
+	(void)signal_number;
+}
+
+/*
+ * Returns 0 at the end, less if a read fails and more if a write does. Ctrl-C reaches a whole
+ * pipeline: the first ends the writer, and what that wrote is still wanted.
+ */
+static int copy_all(int from, int to)
+{
+	struct sigaction once = { .sa_handler = carry_on, .sa_flags = SA_RESTART | SA_RESETHAND },
+			 before;
+	bool patient =
+		!isatty(from) && !sigaction(SIGINT, NULL, &before) && before.sa_handler == SIG_DFL;
+	char bytes[1 << 16];
+	ssize_t size;
+
+	if (patient)
+		sigaction(SIGINT, &once, NULL);
+	while ((size = read(from, bytes, sizeof(bytes))) > 0 && !write_all(to, bytes, size))
+		;
+	if (patient)
+		sigaction(SIGINT, &before, NULL);
+	return (int)size;
+}
+
 /* Into a file with no name, which nobody else can open and which goes when we do. */
 static int copy_to_temporary(struct input *input, struct error *error)
 {
 	const char *directory = getenv("TMPDIR") ?: "/tmp";
 	AUTO_FREE char *path = xasprintf("%s/dtlive-XXXXXX", directory);
 	AUTO_CLOSE int source = input->fd;
-	char bytes[1 << 16];
-	ssize_t size;
 
 	input->fd = mkostemp(path, O_CLOEXEC);
 	if (input->fd < 0 || unlink(path))
 		return cannot_copy(input, directory, error);
-	while ((size = read(source, bytes, sizeof(bytes))) > 0)
-		if (write_all(input->fd, bytes, size))
-			return cannot_copy(input, directory, error);
-	return size < 0 || lseek(input->fd, 0, SEEK_SET) ? cannot_read(input, error) : 0;
+
+	int result = copy_all(source, input->fd);
+
+	if (result > 0)
+		return cannot_copy(input, directory, error);
+	return result || lseek(input->fd, 0, SEEK_SET) ? cannot_read(input, error) : 0;
 }
 
 static int examine(struct input *input, struct error *error)

@@ -163,8 +163,9 @@ static bool claim_covers(const struct claim *claim, const struct reading *readin
 }
 
 /*
- * An access past the end of a type shows that it has been cast already. A later cast may be one of
- * several, so it vouches only for its shortest prefix that has the member. NULL if it does not.
+ * An access past the end of a type shows that it has been cast already. A later cast may be to one
+ * of several siblings, so it vouches only for what its own type inherits: the shortest struct at
+ * its start that has the member. NULL if there is none.
  */
 static struct type *extension_reached(const struct position *known, const struct position *cast,
 				      s64 displacement)
@@ -178,11 +179,10 @@ static struct type *extension_reached(const struct position *known, const struct
 	    at.type->size <= base.type->size || !position_encloses(&at, &base))
 		return NULL;
 	for (int depth = 0; depth < PATH_MAX_STEPS; depth++) {
-		if (offset >= at.type->size && !type_is_open_ended(at.type))
+		if (!position_descend(&at) || !type_is_aggregate(at.type) ||
+		    offset >= at.type->size)
 			break;
 		shortest = at.type;
-		if (!position_descend(&at) || !type_is_aggregate(at.type))
-			break;
 	}
 	return shortest;
 }
@@ -211,6 +211,16 @@ static struct type *look_ahead(const struct analysis *analysis, const struct rea
 	return extension_reached(&definition->at, use, reading->index.offset);
 }
 
+/* What `&object->member` is passed as says nothing of the members around it. */
+static bool is_lone_scalar(const struct claim *claim, const struct reading *reading)
+{
+	const struct position *at = &claim->pointee.at;
+
+	return !claim->is_variable && !at->strides[0] && !reading->index.strides[0] &&
+	       !type_is_aggregate(at->type) && at->type->kind != TYPE_ARRAY &&
+	       (at->offset || at->type->size > 1);
+}
+
 static void offer_claims(struct gathering *gathering, const struct reading *reading)
 {
 	const struct claims *claims = &gathering->analysis->claims;
@@ -235,6 +245,7 @@ static void offer_claims(struct gathering *gathering, const struct reading *read
 		candidate.pointee.at.type = type;
 		candidate.pointee.rank = rank;
 		candidate.pointee.partial = !claim->is_variable || claim->pointee.at.offset;
+		candidate.pointee.single |= is_lone_scalar(claim, reading);
 		if (reading->bounded)
 			candidate.distance = claim_distance(claim, gathering->instruction);
 		offer(gathering, reading, candidate);

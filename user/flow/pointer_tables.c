@@ -99,6 +99,23 @@ static struct type *struct_pointed_to(const struct use *use)
 	return at.type;
 }
 
+/* A call or a variable may take the value for a struct that has no place in the other. */
+static bool is_claimed_otherwise(const struct analysis *analysis, u32 root, const struct use *use)
+{
+	struct linear form = linear_root(root);
+
+	for (const struct claim *claim = claims_about(&analysis->claims, &form); claim;
+	     claim = claim->next) {
+		const struct position *at = &claim->pointee.at;
+
+		if (type_is_aggregate(at->type) && !at->offset &&
+		    !position_encloses(&use->at, at) && !position_encloses(at, &use->at) &&
+		    !type_equal(at->type, use->at.type))
+			return true;
+	}
+	return false;
+}
+
 static void find_uses(const struct analysis *analysis, const struct plan *plans,
 		      const u32 *plan_of_op, struct uses *uses)
 {
@@ -129,10 +146,10 @@ void plan_pointer_tables(const struct analysis *analysis, struct plan *plans, co
 		if (!uses.of_roots)
 			find_uses(analysis, plans, plan_of_op, &uses);
 
-		struct type *target =
-			struct_pointed_to(&uses.of_roots[analysis->values.ops[op].data]);
+		u32 entry = analysis->values.ops[op].data;
+		struct type *target = struct_pointed_to(&uses.of_roots[entry]);
 
-		if (target) {
+		if (target && !is_claimed_otherwise(analysis, entry, &uses.of_roots[entry])) {
 			plans[plan_of_op[op]].outcome = OUTCOME_TABLE_ENTRY;
 			plans[plan_of_op[op]].query.value_target = target;
 		}

@@ -34,33 +34,6 @@ index_list find_results(const struct values *values)
 	return results;
 }
 
-/* The address in the frame that a root was loaded from, or NULL. */
-static const struct linear *home_of(const struct values *values, u32 root)
-{
-	const struct value *value = &values->all.items[root];
-	const struct linear *address = value->kind == VALUE_LOAD
-					       ? values_form(values, values->ops[value->op].address)
-					       : NULL;
-
-	return address && address->count == 1 && address->terms->root == FRAME_VALUE ? address
-										     : NULL;
-}
-
-/* A variable whose address has been taken is loaded anew for each use. */
-static bool is_same_variable(const struct values *values, const struct linear *a,
-			     const struct linear *b)
-{
-	if (a->constant != b->constant || a->count != 1 || b->count != 1 ||
-	    a->terms->scale != b->terms->scale)
-		return false;
-
-	const struct linear *first = home_of(values, a->terms->root);
-	const struct linear *second = home_of(values, b->terms->root);
-
-	return a->terms->root == b->terms->root ||
-	       (first && second && first->constant == second->constant);
-}
-
 static bool is_wanted_or_number(struct search *search, u32 index)
 {
 	const struct values *values = search->values;
@@ -68,7 +41,7 @@ static bool is_wanted_or_number(struct search *search, u32 index)
 
 	if (is_plain_number(values->graph->program, form))
 		return true;
-	if (is_same_variable(values, form, search->wanted))
+	if (form->constant == search->wanted->constant && linear_same_terms(form, search->wanted))
 		return search->found = true;
 
 	const struct value *value = values_get(values, index);

@@ -64,6 +64,22 @@ static bool is_anonymous(const char *path)
 	       starts_with(path, "/anon_hugepage");
 }
 
+/* It is never opened: another file may have its path and its inode number by now. */
+static struct module_entry *module_out_of_reach(struct machine *machine, const char *path)
+{
+	struct module_entry *entry =
+		module_table_get(&machine->modules, hash_text(2, path), path, NULL);
+	struct error problem;
+
+	if (entry->module.problem)
+		return entry;
+	fail(&problem, "%s was deleted, replaced or out of reach when dtlive came to open it",
+	     path);
+	suggest(&problem, "keep a file for a second after it is loaded, and run dtlive as root");
+	module_set_image(entry, NULL, &problem);
+	return entry;
+}
+
 static struct module_entry *module_for_mapping(struct machine *machine,
 					       const struct mapping *mapping)
 {
@@ -76,6 +92,8 @@ static struct module_entry *module_for_mapping(struct machine *machine,
 		*suffix = '\0';
 	if (!build_id && is_anonymous(path) && !same_text(path, VDSO_NAME))
 		return NULL;
+	if (mapping->out_of_reach)
+		return module_out_of_reach(machine, path);
 
 	u64 key = build_id ? hash_text(0, build_id)
 			   : hash_number(hash_text(file->device, path), file->inode);

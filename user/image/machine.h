@@ -46,6 +46,7 @@ struct mapping {
 	const u8 *build_id;
 	size_t build_id_size;
 	bool executable, shared;
+	bool out_of_reach; /* when it was mapped, and so for good */
 };
 
 /* The events of the stream. Each creates the process if it is new. */

@@ -137,22 +137,29 @@ static bool coarsen(const struct histogram *histogram, struct cell_key *key)
 	return true;
 }
 
+/* Adds to the cell that has this key. If there is none, says where it belongs. */
+static bool add_to_existing(struct map *cells, const struct cell *counts, u64 *hash)
+{
+	struct cell *cell;
+
+	for (*hash = hash_key(&counts->key); (cell = map_get(cells, *hash)); ++*hash) {
+		if (memcmp(&cell->key, &counts->key, sizeof(cell->key)) == 0) {
+			cell->samples += counts->samples;
+			cell->writes += counts->writes;
+			cell->weight += counts->weight;
+			return true;
+		}
+	}
+	return false;
+}
+
 static void add_cell(struct histogram *histogram, struct cell *counts)
 {
 	u64 hash;
 
 	do {
-		struct cell *cell;
-
-		for (hash = hash_key(&counts->key); (cell = map_get(&histogram->cells, hash));
-		     hash++) {
-			if (memcmp(&cell->key, &counts->key, sizeof(cell->key)) == 0) {
-				cell->samples += counts->samples;
-				cell->writes += counts->writes;
-				cell->weight += counts->weight;
-				return;
-			}
-		}
+		if (add_to_existing(&histogram->cells, counts, &hash))
+			return;
 	} while (coarsen(histogram, &counts->key));
 	map_put(&histogram->cells, hash, keep(histogram, counts, sizeof(*counts)));
 }
@@ -202,25 +209,36 @@ void histogram_merge(struct histogram *histogram, const struct histogram *other)
 		histogram->lost[i] += other->lost[i];
 }
 
+static int by_samples(const void *left, const void *right)
+{
+	const struct cell *const *a = left, *const *b = right;
+
+	return COMPARE((*b)->samples, (*a)->samples);
+}
+
 void histogram_renew_names(struct histogram *histogram, struct catalog *catalog)
 {
-	struct map renewed = {};
+	size_t limit = catalog_memory(catalog) + 2 * histogram->max_bytes;
+	VECTOR(struct cell *) cells = {};
 
-	map_for_each(entry, &histogram->cells) {
-		struct cell *cell = entry->value;
-
-		cell->key.field = catalog_copy_field(catalog, cell->key.field);
-		cell->key.site = catalog_site(catalog, cell->key.site);
-		cell->key.object = catalog_text(catalog, cell->key.object);
-
-		u64 hash = hash_key(&cell->key);
-
-		while (map_get(&renewed, hash))
-			hash++;
-		map_put(&renewed, hash, cell);
-	}
+	map_for_each(entry, &histogram->cells)
+		vector_push(&cells, entry->value);
 	map_free(&histogram->cells);
-	histogram->cells = renewed;
+	vector_sort(&cells, by_samples);
+	vector_for_each(cell, &cells) {
+		struct cell_key *key = &(*cell)->key;
+		u64 hash;
+
+		if (key->field && catalog_memory(catalog) > limit &&
+		    !catalog_has_type(catalog, key->field->type))
+			*key = (struct cell_key){ .class = key->class, .kernel = key->kernel };
+		key->field = catalog_copy_field(catalog, key->field);
+		key->site = catalog_site(catalog, key->site);
+		key->object = catalog_text(catalog, key->object);
+		if (!add_to_existing(&histogram->cells, *cell, &hash))
+			map_put(&histogram->cells, hash, *cell);
+	}
+	vector_free(&cells);
 }
 
 /* A dump being made. */

@@ -18,7 +18,10 @@ void histogram_add_lost(struct histogram *histogram, enum lost_reason reason, u6
 /* Adds all the counts of `other`: how an interval joins the total. */
 void histogram_merge(struct histogram *histogram, const struct histogram *other);
 
-/* Exchanges every field, site and object for its copy in this catalog. */
+/*
+ * Exchanges every field, site and object for its copy in this catalog, hottest first. Once that has
+ * grown by twice the histogram's bound, the rows of types that it lacks join "(other)".
+ */
 void histogram_renew_names(struct histogram *histogram, struct catalog *catalog);
 
 /* Forgets every count, and frees the memory. */

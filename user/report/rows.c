@@ -63,6 +63,8 @@ static void add_sites(struct rows *rows, struct map *groups, struct row rest)
 		struct row part = rest;
 
 		buffer_truncate(&name, 0);
+		if (rows->by == BY_PROCESS && same_text(site->comm, DUMP_OTHER) && !site->pid)
+			continue;
 		if (rows->by == BY_PROCESS)
 			buffer_printf(&name, "%s (%u)", site->comm ?: "?", site->pid);
 		else if (site->site.function)
@@ -165,6 +167,8 @@ void field_label(struct buffer *out, const struct dump_field *field)
 		buffer_puts(out, field->path);
 	else if (field->via)
 		buffer_printf(out, "via %s", without_keyword(field->via));
+	if (field->alternative_count)
+		buffer_puts(out, "?");
 }
 
 /* These only keep static functions of different files apart, which the source line does too. */

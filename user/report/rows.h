@@ -40,7 +40,7 @@ struct rows *rows_create(const struct dump *dump, enum group_by by);
 void rows_destroy(struct rows *rows);
 DEFINE_CLEANUP(rows)
 
-/* Appends, unescaped, "load.window" or "via matrix.values". */
+/* Appends, unescaped, "load.window" or "via matrix.values"; with "?" if it has alternatives. */
 void field_label(struct buffer *out, const struct dump_field *field);
 
 /* Appends, unescaped, "chase  list.c:18"; the object and address stand in for what is not known. */

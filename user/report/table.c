@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/escape.h"
+
 enum column {
 	COLUMN_SHARE,
 	COLUMN_BAR,
@@ -343,7 +345,7 @@ static void note_reasons(struct buffer *out, const struct dump *dump,
 	static const struct {
 		const char *reason, *text;
 	} lost[] = {
-		{ "ring_full", "samples were lost to a full ring buffer: lower the rate with -F or -c" },
+		{ "ring_full", "samples were lost to a full ring buffer: unless dtlive was stopped, lower the rate with -F or -c" },
 		{ "queue_full",
 		  "samples were lost while waiting to be resolved: lower the rate with -F or -c" },
 		{ "throttled",
@@ -388,10 +390,35 @@ static void note_unnamed(struct buffer *out, const struct dump *dump,
 		note(out, style, "not named:", list.bytes);
 }
 
+/* Spells out the hottest name that has a question mark. */
+static void note_alternatives(struct buffer *out, const struct dump *dump,
+			      const struct text_style *style)
+{
+	CLEANUP(buffer_free) struct buffer names = {};
+	CLEANUP(buffer_free) struct buffer text = {};
+	const struct dump_field *hottest = NULL;
+
+	for (const struct dump_type *type = dump->types; type < dump->types + dump->type_count;
+	     type++)
+		for (size_t i = 0; i < type->field_count; i++)
+			if (type->fields[i].alternative_count &&
+			    type->fields[i].samples >
+				    (hottest ? hottest->samples : dump->total / 50))
+				hottest = &type->fields[i];
+	if (!hottest)
+		return;
+	buffer_printf(&names, "%s may as well be", hottest->path);
+	for (size_t i = 0; i < hottest->alternative_count; i++)
+		buffer_printf(&names, "%s %s", i ? " or" : "", hottest->alternatives[i]);
+	escape_terminal(&text, names.bytes);
+	note(out, style, "? marks a name that shares its bytes with others:", text.bytes);
+}
+
 void table_notes(struct buffer *out, const struct dump *dump, const struct text_style *style)
 {
 	static const char *const experimental[] = { "mem-loads", "mem-stores", "ibs_op" };
 
+	note_alternatives(out, dump, style);
 	note_unnamed(out, dump, style);
 	note_reasons(out, dump, style);
 	if (dump->event.approximate)

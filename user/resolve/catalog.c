@@ -65,6 +65,11 @@ bool catalog_has_text(const struct catalog *catalog, const char *text)
 	return false;
 }
 
+bool catalog_has_type(const struct catalog *catalog, struct type *type)
+{
+	return type_table_has(&catalog->types, type);
+}
+
 static u64 hash_pointer(u64 hash, const void *pointer)
 {
 	return hash_number(hash, (uintptr_t)pointer);

@@ -26,5 +26,6 @@ const struct site *catalog_site(struct catalog *catalog, const struct site *site
 const struct field *catalog_copy_field(struct catalog *catalog, const struct field *field);
 
 bool catalog_has_text(const struct catalog *catalog, const char *text);
+bool catalog_has_type(const struct catalog *catalog, struct type *type);
 
 size_t catalog_memory(const struct catalog *catalog);

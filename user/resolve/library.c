@@ -25,7 +25,7 @@ struct history {
 	u64 heat, heat_period; /* how often it is asked for, as of that half-life */
 	size_t need;
 	u64 opened_at, barred_until;
-	bool distrusted;
+	u64 distrusted_build; /* that crashed a reader; 0 for none */
 };
 
 /* What a module's `analysis` points to. */
@@ -43,6 +43,17 @@ static struct holding *holding_of(const struct module *module)
 static u64 history_key(const char *name)
 {
 	return hash_text(0, name);
+}
+
+/* A history goes by the path, which may later hold another build. Never 0. */
+static u64 build_of(const struct module *module)
+{
+	return hash_text(0, module->build_id) | 1;
+}
+
+static bool is_distrusted(const struct history *history, const struct module *module)
+{
+	return history->distrusted_build == build_of(module);
 }
 
 static struct history *history_of(struct library *library, const char *name)
@@ -100,6 +111,7 @@ static struct object *detach(struct module *module)
 			library->open.items[i] = vector_pop(&library->open);
 	if (library->active == module)
 		library->active = NULL;
+	library->closed_any = true;
 	memset(library->answers, 0, sizeof(library->answers));
 	return holding->object;
 }
@@ -221,7 +233,7 @@ static bool admit(struct library *library, struct module *module, struct history
 
 	size_t need = library->now - history->opened_at < NEED_LIFETIME ? history->need : 0;
 
-	if (!need && !history->distrusted)
+	if (!need && !is_distrusted(history, module))
 		need = image_expected_memory(module->image);
 
 	if (memory_in_use(library) + need > library->max_memory &&
@@ -239,7 +251,7 @@ static struct object *open_object(struct library *library, struct module *module
 	library->loading = catalog_text(library->catalog, module->name);
 
 	struct object *object =
-		object_create(module->image, library->catalog, !history->distrusted);
+		object_create(module->image, library->catalog, !is_distrusted(history, module));
 	struct holding *holding = xcalloc(1, sizeof(*holding));
 
 	*holding = (struct holding){ library, object, history };
@@ -354,7 +366,7 @@ bool library_wants_renewal(const struct library *library)
 	size_t bytes = catalog_memory(library->catalog);
 
 	return bytes > MAX(2 * library->renewed_bytes, SMALL_CATALOG) ||
-	       (bytes > library->max_memory / 4 &&
+	       (bytes > library->max_memory / 4 && library->closed_any &&
 		library->now - library->renewed_at >= RENEWAL_PERIOD);
 }
 
@@ -368,7 +380,8 @@ static void forget_histories(struct library *library)
 	map_for_each(entry, &library->histories) {
 		struct history *history = entry->value;
 
-		if (history->distrusted || catalog_has_text(library->catalog, history->name) ||
+		if (history->distrusted_build ||
+		    catalog_has_text(library->catalog, history->name) ||
 		    (history->need && library->now - history->opened_at < NEED_LIFETIME) ||
 		    heat_of(library, history))
 			map_put(&kept, entry->key, history);
@@ -390,6 +403,7 @@ void library_renew(struct library *library, void (*keep)(void *context, struct c
 		object_renew_names(holding_of(*module)->object, library->catalog);
 	keep(context, library->catalog);
 	forget_histories(library);
+	library->closed_any = false;
 	library->renewed_at = library->now;
 	library->renewed_bytes = catalog_memory(library->catalog);
 	pthread_mutex_lock(&library->loading_lock);
@@ -416,9 +430,9 @@ void library_recover(struct library *library)
 
 	/* The object may be in any state, so it is left where it is. */
 	detach(module);
-	if (history->distrusted)
+	if (is_distrusted(history, module))
 		machine_abandon(module);
-	history->distrusted = true;
+	history->distrusted_build = build_of(module);
 	library->active = NULL;
 }
 

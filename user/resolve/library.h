@@ -20,6 +20,7 @@ struct remembered_answer {
 struct library {
 	struct machine *machine;
 	struct catalog *catalog;
+	bool closed_any; /* since the catalog was renewed */
 	u64 renewed_at;
 	size_t renewed_bytes; /* of the catalog, when it last held only what was in use */
 	size_t max_memory;

@@ -7,6 +7,7 @@ void listing_destroy(struct listing *listing)
 {
 	if (!listing)
 		return;
+	catalog_release(listing->catalog);
 	arena_free(&listing->arena);
 	free(listing);
 }
@@ -74,6 +75,7 @@ struct listing *list_function(struct object *object, const struct function *func
 	CLEANUP(buffer_free) struct buffer text = {};
 	u64 base = program->info->display_base;
 
+	listing->catalog = catalog_share(object->catalog);
 	listing->object = arena_strdup(&listing->arena, object->name);
 	listing->function = arena_strdup(&listing->arena, name);
 	listing->lines = arena_new(&listing->arena, struct listing_line, graph->instructions.count);

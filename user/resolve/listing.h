@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "resolve/attribution.h"
+#include "resolve/catalog.h"
 #include "types/debug_info.h"
 
 struct listing_line {
@@ -16,12 +16,12 @@ struct listing_line {
 	struct attribution *accesses;
 };
 
-/* Owns its strings. Its fields live as long as the resolver that made it. */
 struct listing {
 	const char *object;
 	const char *function;
 	struct listing_line *lines; /* by address, `.cold` parts included */
 	size_t line_count;
+	struct catalog *catalog; /* shared: holds what the accesses point to */
 	struct arena arena;
 };
 

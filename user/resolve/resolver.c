@@ -49,6 +49,7 @@ static void observe_map(struct machine *machine, const struct map_record *map)
 		.build_id_size = MIN(map->build_id_size, BUILD_ID_MAX),
 		.executable = map->header.flags & MAP_RECORD_EXECUTABLE,
 		.shared = map->header.flags & MAP_RECORD_SHARED,
+		.out_of_reach = map->header.flags & MAP_RECORD_OUT_OF_REACH,
 	};
 
 	machine_map(machine, &mapping);

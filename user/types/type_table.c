@@ -58,6 +58,11 @@ struct type *type_table_intern(struct type_table *table, struct type *type)
 	return intern(table, type, 0);
 }
 
+bool type_table_has(const struct type_table *table, struct type *type)
+{
+	return map_get(&table->by_id, type_id(type));
+}
+
 size_t type_table_memory(const struct type_table *table)
 {
 	return map_bytes(&table->by_id) + table->arena.bytes;

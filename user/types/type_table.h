@@ -14,5 +14,6 @@ struct type_table {
 /* A complete copy of the layout, which needs no reader. Its pointers keep their names only. */
 struct type *type_table_intern(struct type_table *table, struct type *type);
 
+bool type_table_has(const struct type_table *table, struct type *type);
 size_t type_table_memory(const struct type_table *table);
 void type_table_free(struct type_table *table);

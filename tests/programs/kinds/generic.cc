@@ -114,15 +114,19 @@ SCENARIO(mutex, pthread_mutex_lock(&account->lock))
 SCENARIO(element, account->cells[number].mass = 1)
 SCENARIO(byte_offset, *(long *)((char *)account + number) = 1)
 
-/* As in the kernel's slab allocator, a hook sees the variable and so keeps it in memory. */
+/* Unlike memset(), it does not return the pointer, which the compiler would use. */
+OPAQUE void zero(void *bytes, size_t size)
+{
+	memset(bytes, 0, size);
+}
+
 OPAQUE void *allocate_zeroed(size_t size)
 {
 	void *object = fresh("allocator");
 
-	USE(&object);
 	if (size > PAGE)
 		return nullptr;
-	memset(object, 0, size);
+	zero(object, size);
 	return object;
 }
 
@@ -130,8 +134,23 @@ OPAQUE void *allocate_with_scratch(size_t size)
 {
 	void *scratch = fresh("scratch");
 
-	memset(scratch, 0, size);
+	zero(scratch, size);
 	return size > PAGE ? scratch : buffer;
+}
+
+OPAQUE void replace(void **object)
+{
+	*object = buffer;
+}
+
+OPAQUE void *allocate_and_replace(size_t size)
+{
+	void *object = fresh("replaced");
+
+	USE(&object);
+	zero(object, size);
+	replace(&object);
+	return object;
 }
 
 OPAQUE void open_account(Account *account)
@@ -143,6 +162,7 @@ OPAQUE void allocate(size_t size)
 {
 	open_account((Account *)allocate_zeroed(size));
 	open_account((Account *)allocate_with_scratch(size));
+	open_account((Account *)allocate_and_replace(size));
 	USE(0);
 }
 

@@ -80,13 +80,9 @@ CASE void cast_that_a_later_one_extends(struct node *node)
 		take_named_leaf((struct named_leaf *)node);
 }
 
-CASE void later_casts_that_disagree(struct node *node, int which)
+CASE void later_cast_to_a_sibling(struct node *node)
 {
-	long word = ((volatile struct leaf *)node)->value; // => untyped conflicting_types
-
-	if (word == 7)
-		take_leaf((struct leaf *)node);
-	else if (which)
+	if (((struct leaf *)node)->value == 7) // => untyped out_of_bounds
 		take_branch((struct branch *)node);
 }
 
@@ -109,6 +105,28 @@ CASE long table_of_links(uintptr_t table, long i)
 	uintptr_t link = ((uintptr_t *)table)[i] & ~1ul; // => struct node *
 
 	return key_of(container_of(link, struct entry, link)); // => struct entry.key
+}
+
+CASE long table_of_two_types(uintptr_t table, long i, int which)
+{
+	uintptr_t entry = ((uintptr_t *)table)[i]; // => untyped no_type
+
+	if (which) {
+		take_branch((struct branch *)entry);
+		return 0;
+	}
+	long value = ((volatile struct leaf *)entry)->value; // => struct leaf.value
+
+	take_leaf((struct leaf *)entry);
+	return value;
+}
+
+void take_slot(struct node **slot);
+
+CASE long beside_a_member_that_is_passed_on(uintptr_t object)
+{
+	take_slot((struct node **)(object + 32));
+	return *(long *)(object + 8); // => untyped out_of_bounds
 }
 
 CASE long array_in_an_unknown_struct(uintptr_t base, long i)
