@@ -2,7 +2,7 @@
 import json
 import shlex
 import statistics
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Iterator
 
 from . import bpf_stats, peer
@@ -59,7 +59,8 @@ def watch(setup: Setup) -> Iterator[Row]:
     theirs = str(watching(setup, peer.top(setup.perf))) if setup.perf else ""
     views: dict[str, Command] = {"full screen": [], "`-i 1s`": ["-i", "1s"]}
     for view, options in views.items():
-        ours = watching(setup, [setup.dtlive, *options])
+        runs = [watching(setup, [setup.dtlive, *options]) for _ in setup.rounds(3)]
+        ours = Watching(*map(statistics.median, zip(*map(astuple, runs))))
         yield Row(f"Watching {setup.python.name} at 997 Hz, {view}", str(ours), theirs,
                   "≤ 1% of a core warm, ≤ 100 MB", ours.warm <= 1 and ours.megabytes <= 100)
 

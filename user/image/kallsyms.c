@@ -3,9 +3,17 @@
 /* kallsyms has no sizes: a symbol reaches to the next one, but no further than this. */
 #define MAX_SYMBOL_SIZE (1 << 20)
 
+/* strtoull() is slow enough to show in the time to the first rows. */
+static char *parse_address(char *text, u64 *address)
+{
+	for (*address = 0; (*text >= '0' && *text <= '9') || (*text >= 'a' && *text <= 'f'); text++)
+		*address = *address << 4 | (*text <= '9' ? *text - '0' : *text - 'a' + 10);
+	return text;
+}
+
 static bool parse_line(char *text, struct kallsyms_line *line)
 {
-	line->address = strtoull(text, &text, 16);
+	text = parse_address(text, &line->address);
 	if (text[0] != ' ' || !text[1] || text[2] != ' ' || !text[3])
 		return false;
 	line->type = text[1];
