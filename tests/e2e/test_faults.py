@@ -21,6 +21,7 @@ PADDING_MB = 20
 @pytest.mark.threads
 def test_stopped_for_ten_seconds(build, start, background):
     process = start(build("phases.c"))
+    os.sched_setaffinity(process.pid, [min(os.sched_getaffinity(0))])
     process.send_signal(signal.SIGSTOP)
     dtlive = attach(background, process.pid, "-u", "-F", 10000)
     before = cpu_seconds(process.pid)

@@ -2,7 +2,7 @@
 import json
 import shlex
 import statistics
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Iterator
 
 from . import bpf_stats, peer
@@ -60,7 +60,9 @@ def watch(setup: Setup) -> Iterator[Row]:
     views: dict[str, Command] = {"full screen": [], "`-i 1s`": ["-i", "1s"]}
     for view, options in views.items():
         runs = [watching(setup, [setup.dtlive, *options]) for _ in setup.rounds(3)]
-        ours = Watching(*map(statistics.median, zip(*map(astuple, runs))))
+        ours = Watching(statistics.median(run.overall for run in runs),
+                        statistics.median(run.warm for run in runs),
+                        statistics.median(run.megabytes for run in runs))
         yield Row(f"Watching {setup.python.name} at 997 Hz, {view}", str(ours), theirs,
                   "≤ 1% of a core warm, ≤ 100 MB", ours.warm <= 1 and ours.megabytes <= 100)
 

@@ -136,8 +136,8 @@ static void append_losses(struct queue *queue, u32 reason, u64 end)
 {
 	u64 span = reason == LOST_RING_FULL ? end - MIN(queue->time, end) : 0;
 
-	for (u64 parts = MIN(span / LOSS_STEP, MOST_LOSS_STEPS) + 1, step = span / parts;
-	     queue->lost[reason]; parts--) {
+	for (u64 parts = MIN(span / LOSS_STEP, MOST_LOSS_STEPS) + 1, step = span / parts; parts;
+	     parts--) {
 		struct lost_record lost = {
 			.header = { .size = sizeof(lost), .kind = RECORD_LOST },
 			.reason = reason,

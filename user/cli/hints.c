@@ -37,7 +37,7 @@ static void hint_at_object(struct hints *hints, const char *share, const struct 
 {
 	const char *object = entry->object;
 	const struct error *problem = resolver_object_problem(resolver, object);
-	bool missing = has_reason(entry, REASON_NO_TEXT);
+	bool missing = resolver_object_is_missing(resolver, object);
 
 	if ((!problem && !has_reason(entry, REASON_NO_DEBUG_INFO)) ||
 	    (missing && hints->missing_named == MOST_MISSING_NAMED) || !is_new(hints, object))
@@ -63,16 +63,14 @@ static void hint_at_missing_files(struct hints *hints, const struct dump *dump,
 
 	for (const struct dump_reason *entry = dump->reasons;
 	     entry < dump->reasons + dump->reason_count; entry++) {
-		const struct error *problem =
-			has_reason(entry, REASON_NO_TEXT)
-				? resolver_object_problem(resolver, entry->object)
-				: NULL;
-
-		first = first ?: problem;
-		files += problem != NULL;
-		samples += problem ? entry->samples : 0;
+		if (!has_reason(entry, REASON_NO_TEXT) ||
+		    !resolver_object_is_missing(resolver, entry->object))
+			continue;
+		first = first ?: resolver_object_problem(resolver, entry->object);
+		files++;
+		samples += entry->samples;
 	}
-	if (files > MOST_MISSING_NAMED && is_worth_a_hint(dump, samples) &&
+	if (first && files > MOST_MISSING_NAMED && is_worth_a_hint(dump, samples) &&
 	    is_new(hints, "missing files"))
 		notice(first->fix, "%s of samples are in %s files that cannot be read; for one, %s",
 		       text_percent(samples, dump->total).text, text_count(files).text,

@@ -22,6 +22,7 @@
 struct history {
 	char *name;
 	struct error *problem;
+	bool missing;	       /* the problem is that the file cannot be read */
 	u64 heat, heat_period; /* how often it is asked for, as of that half-life */
 	size_t need;
 	u64 opened_at, barred_until;
@@ -92,8 +93,10 @@ static void note_problem(struct library *library, const struct object *object)
 {
 	struct error problem;
 
-	if (object_problem(object, &problem))
+	if (object_problem(object, &problem)) {
 		*problem_of(library, object->name) = problem;
+		history_of(library, object->name)->missing = false;
+	}
 }
 
 /* Takes the object away from its module, and returns it. */
@@ -272,8 +275,10 @@ struct object *library_object(struct library *library, const struct place *place
 
 	if (place->kind != PLACE_IMAGE) {
 		*reason = place->kind == PLACE_JIT ? REASON_JIT : REASON_NO_TEXT;
-		if (module && module->problem)
+		if (module && module->problem) {
 			*problem_of(library, module->name) = *module->problem;
+			history_of(library, module->name)->missing = true;
+		}
 		return NULL;
 	}
 	library->active = module;
@@ -448,4 +453,11 @@ const struct error *library_problem(struct library *library, const char *name)
 	const struct history *history = map_get(&library->histories, history_key(name));
 
 	return history ? history->problem : NULL;
+}
+
+bool library_is_missing(const struct library *library, const char *name)
+{
+	const struct history *history = map_get(&library->histories, history_key(name));
+
+	return history && history->missing;
 }

@@ -68,3 +68,4 @@ void library_loading(struct library *library, struct buffer *name);
 void library_recover(struct library *library);
 
 const struct error *library_problem(struct library *library, const char *name);
+bool library_is_missing(const struct library *library, const char *name);

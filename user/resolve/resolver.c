@@ -133,6 +133,11 @@ const struct error *resolver_object_problem(struct resolver *resolver, const cha
 	return object ? library_problem(resolver->library, object) : NULL;
 }
 
+bool resolver_object_is_missing(const struct resolver *resolver, const char *object)
+{
+	return object && library_is_missing(resolver->library, object);
+}
+
 struct listing_request {
 	struct library *library;
 	const struct site *site;

@@ -28,6 +28,9 @@ void resolver_attribute(struct resolver *resolver, const struct sample *sample,
 /* Why an object's samples have no types or no text, with the fix; NULL if nothing is wrong. */
 const struct error *resolver_object_problem(struct resolver *resolver, const char *object);
 
+/* Whether that problem is that the file itself cannot be read. */
+bool resolver_object_is_missing(const struct resolver *resolver, const char *object);
+
 /* The function around a site; NULL if its image is gone. */
 struct listing *resolver_list(struct resolver *resolver, const struct site *site);
 

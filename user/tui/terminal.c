@@ -79,6 +79,13 @@ static void on_stop_signal(int number)
 	terminal_wake();
 }
 
+static void catch_stop_signal(void)
+{
+	sigaction(SIGTSTP,
+		  &(struct sigaction){ .sa_handler = on_stop_signal, .sa_flags = SA_RESTART },
+		  NULL);
+}
+
 static void install_handlers(void)
 {
 	static bool installed;
@@ -98,7 +105,7 @@ static void install_handlers(void)
 			sigaction(fatal_signals[i], &fatal, NULL);
 	}
 	installed = true;
-	signal(SIGTSTP, on_stop_signal);
+	catch_stop_signal();
 }
 
 static int add_to_farewell(int byte)
@@ -200,7 +207,7 @@ static void stop_until_continued(void)
 	terminal.taken = false;
 	signal(SIGTSTP, SIG_DFL);
 	raise(SIGTSTP);
-	signal(SIGTSTP, on_stop_signal);
+	catch_stop_signal();
 	terminal.taken = true;
 	refresh();
 }
