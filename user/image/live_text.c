@@ -5,21 +5,19 @@
 
 static u8 unreadable;
 
-static const u8 *read_page(struct live_text *text, u64 start)
+/* A page is read once, so that all who ask see the same bytes of text that is being patched. */
+static bool copy_page(struct live_text *text, u64 start, u8 *bytes)
 {
-	u8 *page = map_get(&text->runs, start | 1);
+	const u8 *known = map_get(&text->runs, start | 1);
+	struct error ignored;
 
-	if (!page) {
-		u8 bytes[LIVE_PAGE_SIZE];
-		struct error ignored;
-
-		if (text->source->read_kernel(text->source, start, bytes, sizeof(bytes), &ignored))
-			page = &unreadable;
-		else
-			page = arena_copy(&text->arena, bytes, sizeof(bytes));
-		map_put(&text->runs, start | 1, page);
-	}
-	return page == &unreadable ? NULL : page;
+	if (known && known != &unreadable)
+		return memcpy(bytes, known, LIVE_PAGE_SIZE);
+	if (!known &&
+	    !text->source->read_kernel(text->source, start, bytes, LIVE_PAGE_SIZE, &ignored))
+		return true;
+	map_put(&text->runs, start | 1, &unreadable);
+	return false;
 }
 
 static const u8 *read_run(struct live_text *text, u64 start, u64 count)
@@ -27,14 +25,21 @@ static const u8 *read_run(struct live_text *text, u64 start, u64 count)
 	u8 *run = map_get(&text->runs, start | count);
 
 	if (run)
-		return run;
-	for (u64 i = 0; i < count; i++)
-		if (!read_page(text, start + i * LIVE_PAGE_SIZE))
+		return run == &unreadable ? NULL : run;
+
+	size_t size = count * LIVE_PAGE_SIZE;
+	AUTO_FREE u8 *bytes = xreallocarray(NULL, size, 1);
+
+	for (size_t offset = 0; offset < size; offset += LIVE_PAGE_SIZE) {
+		if (!copy_page(text, start + offset, bytes + offset)) {
+			map_put(&text->runs, start | count, &unreadable);
 			return NULL;
-	run = arena_alloc(&text->arena, count * LIVE_PAGE_SIZE);
-	for (u64 offset = 0; offset < count * LIVE_PAGE_SIZE; offset += LIVE_PAGE_SIZE)
-		memcpy(run + offset, read_page(text, start + offset), LIVE_PAGE_SIZE);
+		}
+	}
+	run = arena_copy(&text->arena, bytes, size);
 	map_put(&text->runs, start | count, run);
+	for (size_t offset = 0; offset < size; offset += LIVE_PAGE_SIZE)
+		map_put(&text->runs, (start + offset) | 1, run + offset);
 	return run;
 }
 
@@ -46,8 +51,7 @@ const u8 *live_text_read(struct live_text *text, u64 address, size_t size)
 		return NULL;
 
 	u64 count = (offset + size + LIVE_PAGE_SIZE - 1) / LIVE_PAGE_SIZE;
-	const u8 *run = count > 1 ? read_run(text, address - offset, count)
-				  : read_page(text, address - offset);
+	const u8 *run = read_run(text, address - offset, MAX(count, 1));
 
 	return run ? run + offset : NULL;
 }
