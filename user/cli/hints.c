@@ -61,8 +61,8 @@ static void hint_at_missing_files(struct hints *hints, const struct dump *dump,
 	const struct error *first = NULL;
 	u64 samples = 0, files = 0;
 
-	for (const struct dump_reason *entry = dump->reasons;
-	     entry < dump->reasons + dump->reason_count; entry++) {
+	for (size_t i = 0; i < dump->reason_count; i++) {
+		const struct dump_reason *entry = &dump->reasons[i];
 		if (!has_reason(entry, REASON_NO_TEXT) ||
 		    !resolver_object_is_missing(resolver, entry->object))
 			continue;

@@ -398,13 +398,15 @@ static void note_alternatives(struct buffer *out, const struct dump *dump,
 	CLEANUP(buffer_free) struct buffer text = {};
 	const struct dump_field *hottest = NULL;
 
-	for (const struct dump_type *type = dump->types; type < dump->types + dump->type_count;
-	     type++)
-		for (size_t i = 0; i < type->field_count; i++)
-			if (type->fields[i].alternative_count &&
-			    type->fields[i].samples >
-				    (hottest ? hottest->samples : dump->total / 50))
-				hottest = &type->fields[i];
+	for (size_t i = 0; i < dump->type_count; i++) {
+		for (size_t j = 0; j < dump->types[i].field_count; j++) {
+			const struct dump_field *field = &dump->types[i].fields[j];
+
+			if (field->alternative_count &&
+			    field->samples > (hottest ? hottest->samples : dump->total / 50))
+				hottest = field;
+		}
+	}
 	if (!hottest)
 		return;
 	buffer_printf(&names, "%s may as well be", hottest->path);
