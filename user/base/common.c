@@ -40,10 +40,20 @@ char *xasprintf(const char *format, ...)
 	return checked(text);
 }
 
-u64 monotonic_nanoseconds(void)
+static u64 read_clock(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return (u64)now.tv_sec * NANOSECONDS_PER_SECOND + now.tv_nsec;
+}
+
+u64 monotonic_nanoseconds(void)
+{
+	return read_clock(CLOCK_MONOTONIC);
+}
+
+u64 wall_nanoseconds(void)
+{
+	return read_clock(CLOCK_REALTIME);
 }

@@ -109,3 +109,4 @@ char *xasprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_n
 
 /* CLOCK_MONOTONIC, the clock of every record. */
 u64 monotonic_nanoseconds(void);
+u64 wall_nanoseconds(void); /* since 1970 */

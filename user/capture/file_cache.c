@@ -10,7 +10,6 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <time.h>
 
 #include "base/guard.h"
 #include "base/hash.h"
@@ -188,7 +187,6 @@ static u64 nanoseconds_of(struct statx_timestamp time)
  */
 static bool came_later(int fd, const struct statx *status, const struct kernel_mapping *mapping)
 {
-	struct timespec wall;
 	long generation = 0;
 
 	if (!mapping->time)
@@ -198,10 +196,7 @@ static bool came_later(int fd, const struct statx *status, const struct kernel_m
 		return true;
 
 	u64 age = monotonic_nanoseconds() - mapping->time;
-
-	clock_gettime(CLOCK_REALTIME, &wall);
-
-	u64 now = wall.tv_sec * NANOSECONDS_PER_SECOND + wall.tv_nsec;
+	u64 now = wall_nanoseconds();
 
 	return ((status->stx_mask & STATX_BTIME) &&
 		now - nanoseconds_of(status->stx_btime) < age) ||

@@ -1,6 +1,5 @@
 /* The stream that comes from the kernel: its parts, started in the order that loses nothing. */
 #include <stdio.h>
-#include <time.h>
 
 #include "arch/arch.h"
 #include "capture/command.h"
@@ -154,11 +153,8 @@ static int attach(struct live *live, const struct capture_options *options, stru
 
 static void mark_start(struct stream_info *info)
 {
-	struct timespec wall;
-
-	clock_gettime(CLOCK_REALTIME, &wall);
+	info->start_wall_time = wall_nanoseconds();
 	info->start_time = monotonic_nanoseconds();
-	info->start_wall_time = wall.tv_sec * NANOSECONDS_PER_SECOND + wall.tv_nsec;
 }
 
 /* Changes have been reported since before /proc is read, so none falls between the two. */

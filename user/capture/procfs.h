@@ -16,8 +16,7 @@ struct kernel_mapping {
 	u64 file_offset;
 	bool executable, shared;
 
-	/* These tell it from a later file with its inode number. Both are 0 for what is mapped now.
-	 */
+	/* To tell it from a later file with its inode number; 0 for what is mapped now. */
 	u64 time; /* CLOCK_MONOTONIC */
 	u32 generation;
 };

@@ -192,7 +192,7 @@ static struct member_query query_for(const struct analysis *analysis, u32 index)
 		query.usage = USAGE_PREFETCH;
 	else if (op->flags & (OP_FLOAT | OP_VECTOR))
 		query.usage = op->flags & OP_FLOAT ? USAGE_FLOAT : USAGE_VECTOR;
-	else if (data->count == 1 && data->terms->scale == 1 && data->terms->root > ZERO_VALUE)
+	else if (is_one_root(data))
 		query.usage = analysis->values.all.items[data->terms->root].usage;
 	return query;
 }

@@ -14,11 +14,6 @@ struct uses {
 	index_list changed;
 };
 
-static bool is_one_root(const struct linear *form)
-{
-	return form->count == 1 && form->terms->scale == 1 && form->terms->root > ZERO_VALUE;
-}
-
 /* A table's address plus an index. An offset from a pointer would be an array in some struct. */
 static bool reads_table(const struct analysis *analysis, u32 op)
 {

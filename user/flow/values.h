@@ -101,6 +101,12 @@ static inline const struct linear *values_form(const struct values *values, u32 
 	return &values_get(values, value)->form;
 }
 
+/* Whether a form is one value of the function's own, plus a constant. */
+static inline bool is_one_root(const struct linear *form)
+{
+	return form->count == 1 && form->terms->scale == 1 && form->terms->root > ZERO_VALUE;
+}
+
 static inline bool value_is_choice(const struct value *value)
 {
 	return value->kind == VALUE_JOIN || value->kind == VALUE_SELECT;

@@ -65,8 +65,7 @@ size_t elf_section_inflated_size(const struct elf_file *file, const struct secti
 /* The loaded section, or NULL if it is absent or damaged. */
 const struct section *elf_section_contents(struct elf_file *file, const char *name);
 
-/* For a section that has been read through: its pages stop counting until they are touched again.
- */
+/* For a section that has been read through: its pages are dropped until they are next touched. */
 void elf_section_let_go(const struct elf_file *file, const struct section *section);
 
 /* An array of symbols, relocations or words, in place. Empty if it is out of bounds. */

@@ -383,7 +383,7 @@ static void fill_field(struct filler *filler, struct run run, struct dump_field 
 		if (cell->key.site)
 			row->sites[row->site_count++] = (struct dump_site){
 				.pid = owner ? owner->pid : 0,
-				.comm = owner ? copy_text(filler, owner->comm) : "(other)",
+				.comm = owner ? copy_text(filler, owner->comm) : DUMP_OTHER,
 				.cgroup = owner ? copy_text(filler, owner->cgroup) : NULL,
 				.site = *cell->key.site,
 				.samples = cell->samples,
@@ -397,7 +397,7 @@ static void fill_type(struct filler *filler, struct run run, struct dump_type *t
 {
 	const struct cell_key *key = &run.cells[0]->key;
 
-	type->name = "(other)";
+	type->name = DUMP_OTHER;
 	if (key->field) {
 		type->layout = key->field->type;
 		type->id = type_id(type->layout);

@@ -82,7 +82,7 @@ static void add_sites(struct rows *rows, struct map *groups, struct row rest)
 		rest.samples -= part.samples;
 		rest.writes -= part.writes;
 	}
-	rest.name = "(other)";
+	rest.name = DUMP_OTHER;
 	rest.key = 0;
 	rest.site = NULL;
 	if (rest.samples)

@@ -37,32 +37,39 @@ void catalog_release(struct catalog *catalog)
 	free(catalog);
 }
 
+/* NULL if it is not there, with the key that it would have. */
+static char *find_text(const struct catalog *catalog, const char *text, u64 *key)
+{
+	char *kept;
+
+	/* Names come from the target, which could choose two with one hash. */
+	for (*key = hash_text(0, text); (kept = map_get(&catalog->texts, *key)); ++*key)
+		if (!strcmp(kept, text))
+			break;
+	return kept;
+}
+
 const char *catalog_text(struct catalog *catalog, const char *text)
 {
+	u64 key;
+
 	if (!text)
 		return NULL;
 
-	/* Names come from the target, which could choose two with one hash. */
-	for (u64 key = hash_text(0, text);; key++) {
-		char *kept = map_get(&catalog->texts, key);
+	char *kept = find_text(catalog, text, &key);
 
-		if (!kept) {
-			kept = arena_strdup(&catalog->arena, text);
-			map_put(&catalog->texts, key, kept);
-		}
-		if (!strcmp(kept, text))
-			return kept;
+	if (!kept) {
+		kept = arena_strdup(&catalog->arena, text);
+		map_put(&catalog->texts, key, kept);
 	}
+	return kept;
 }
 
 bool catalog_has_text(const struct catalog *catalog, const char *text)
 {
-	const char *kept;
+	u64 key;
 
-	for (u64 key = hash_text(0, text); (kept = map_get(&catalog->texts, key)); key++)
-		if (!strcmp(kept, text))
-			return true;
-	return false;
+	return find_text(catalog, text, &key);
 }
 
 bool catalog_has_type(const struct catalog *catalog, struct type *type)
